@@ -1,0 +1,47 @@
+/** What a collector needs from the place where resources are kept. */
+
+export type HashAlgorithm = 'md5' | 'sha1' | 'sha256' | 'sha512';
+
+/** The version that is now served for a URL, as this node last saw it at the source. */
+export interface Known {
+  sha256: string;
+  length: number;
+  /** The listed hash that its body was verified against, as `algorithm:hex`. */
+  listedHash?: string;
+  /** When the source last said it changed, in epoch milliseconds. */
+  sourceDate?: number;
+}
+
+export interface Capture {
+  /** The listed URL, normalised, whatever redirects led to the body. */
+  url: string;
+  /** Response headers as received: name, value, name, value. The destination drops the unsafe ones. */
+  headers: string[];
+  mediaType: string;
+  sourceDate?: number;
+  /** A further digest to compute, to compare with a listed hash. */
+  algorithm?: HashAlgorithm;
+}
+
+/** A body that has been received and hashed, but is not yet part of the AU. Call one method, once. */
+export interface Staged {
+  sha256: string;
+  length: number;
+  /** In hex, by `Capture.algorithm`. Keeping the body records it as `Known.listedHash`. */
+  digest?: string;
+  /** Resolves when there is room for more, which is before the body is durable. */
+  keep(): Promise<void>;
+  discard(): Promise<void>;
+}
+
+/** A method rejects with a QuorateError when storage fails. That ends the sync: it is no fault of the resource. */
+export interface Destination {
+  /** Undefined for a URL that was never seen, or is deleted. Ask for hundreds at a time. */
+  known(urls: string[]): Promise<(Known | undefined)[]>;
+  /** Every URL that is now served on this node's own observation, in pages. */
+  currentUrls(): AsyncIterable<string[]>;
+  /** Pass a body of up to 1 MiB whole, and a larger one as a stream. If the stream fails, nothing stays. */
+  stage(capture: Capture, body: Buffer | AsyncIterable<Buffer>): Promise<Staged>;
+  /** Records that the source no longer has the URL. Harmless for a URL that is not served. */
+  delete(url: string): Promise<void>;
+}
