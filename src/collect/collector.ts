@@ -1,0 +1,113 @@
+import { abortedWith } from './abort.ts';
+import type { Destination, Known } from './destination.ts';
+import { downloadListed, type Listed } from './download.ts';
+import { FetchError } from './fetch-error.ts';
+import type { Fetcher } from './fetcher.ts';
+import { OutageWatch } from './outage.ts';
+import type { Progress } from './report.ts';
+
+/** More downloads than connections are under way, so that none idles while storage is busy. */
+const DOWNLOADS_PER_CONNECTION = 4;
+const KNOWN_PAGE = 500;
+
+/** A resource that the source is said to have. */
+export interface Wanted {
+  url: string;
+  /** The likeliest first. There are several when the source's lists disagree. */
+  versions: Listed[];
+  /** Fetch it even if the copy held looks right. */
+  force: boolean;
+  /** The lists disagree on whether it exists, so a 404 settles that and is no failure. */
+  mayBeGone: boolean;
+}
+
+export interface CollectOptions {
+  destination: Destination;
+  fetcher: Fetcher;
+  signal: AbortSignal;
+  isCurrent(wanted: Wanted, known: Known | undefined): boolean;
+  /** Rejects if the source no longer answers. */
+  checkSource(signal: AbortSignal): Promise<unknown>;
+  onFailure(wanted: Wanted, error: FetchError): void;
+  onProgress(step: Progress): void;
+}
+
+/** Fetches and keeps what is wanted and not yet held. When it settles, no download is still running. */
+export async function collect(
+  plan: (signal: AbortSignal) => AsyncIterable<Wanted[]>,
+  options: CollectOptions,
+): Promise<void> {
+  const { destination, fetcher } = options;
+  options.signal.throwIfAborted();
+  const stop = new AbortController();
+  const { signal } = stop;
+  const outage = new OutageWatch(() => options.checkSource(signal));
+  const pages = missingPages(plan(signal), options);
+  let queue: Wanted[] = [];
+  let refill: Promise<boolean> | undefined;
+
+  async function takePage(): Promise<boolean> {
+    const page = await pages.next();
+    refill = undefined;
+    if (!page.done) queue = page.value.toReversed();
+    return !page.done;
+  }
+
+  async function fetchOne(wanted: Wanted): Promise<void> {
+    let bytes = 0;
+    try {
+      const attempts = outage.attemptsFor(wanted.url);
+      const staged = await downloadListed(wanted.url, wanted.versions, {
+        fetcher,
+        destination,
+        signal,
+        attempts,
+      });
+      outage.answered(wanted.url);
+      bytes = staged.length;
+      await staged.keep();
+    } catch (error) {
+      if (signal.aborted || !(error instanceof FetchError)) throw error;
+      await outage.failed(wanted.url, error);
+      options.onFailure(wanted, error);
+    }
+    options.onProgress({ done: 1, total: 0, bytes });
+  }
+
+  async function work(): Promise<void> {
+    try {
+      while (!signal.aborted) {
+        const wanted = queue.pop();
+        if (wanted) await fetchOne(wanted);
+        else if (!(await (refill ??= takePage()))) return;
+      }
+    } catch (error) {
+      stop.abort(error);
+    }
+  }
+
+  const followers = abortedWith(options.signal).add(stop);
+  try {
+    await Promise.all(Array.from({ length: fetcher.connections * DOWNLOADS_PER_CONNECTION }, work));
+    signal.throwIfAborted();
+    await outage.finish();
+  } finally {
+    followers.delete(stop);
+    await pages.return(undefined);
+  }
+}
+
+async function* missingPages(
+  plan: AsyncIterable<Wanted[]>,
+  options: CollectOptions,
+): AsyncGenerator<Wanted[]> {
+  for await (const batch of plan) {
+    for (let start = 0; start < batch.length; start += KNOWN_PAGE) {
+      const page = batch.slice(start, start + KNOWN_PAGE);
+      const known = await options.destination.known(page.map((wanted) => wanted.url));
+      const missing = page.filter((wanted, i) => !options.isCurrent(wanted, known[i]));
+      options.onProgress({ done: page.length - missing.length, total: page.length, bytes: 0 });
+      yield missing;
+    }
+  }
+}

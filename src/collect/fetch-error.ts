@@ -1,0 +1,39 @@
+import { QuorateError } from '../errors.ts';
+
+interface Details {
+  status?: number;
+  /** Asking again may help. */
+  transient?: boolean;
+  /** No connection could be made, so the host is at fault and not the resource. */
+  unreachable?: boolean;
+  retryAfterMs?: number;
+}
+
+/** The source did not give what was asked for. Any other error is this node's own trouble. */
+export class FetchError extends QuorateError {
+  override readonly name: string = 'FetchError';
+  /** The cause without the URL, for a list of failures. */
+  readonly reason: string;
+  readonly details: Details;
+
+  constructor(url: string, reason: string, details: Details = {}) {
+    super(
+      details.transient ? 'unavailable' : 'failed',
+      `Cannot fetch ${url}: ${reason}`,
+      details.transient
+        ? 'Check that the source is up and can be reached from this machine, then try again.'
+        : 'Check the URL, and that the source lets this machine read it.',
+    );
+    this.reason = reason;
+    this.details = details;
+  }
+
+  get gone(): boolean {
+    return this.details.status === 404 || this.details.status === 410;
+  }
+}
+
+/** The body arrived whole, but is not the one that the source listed. */
+export class MismatchError extends FetchError {
+  override readonly name: string = 'MismatchError';
+}

@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { codeOf, messageOf, QuorateError } from '../../errors.ts';
+import { chunksOf, codingOf, decode } from '../coding.ts';
+import { FetchError } from '../fetch-error.ts';
+import type { Fetcher } from '../fetcher.ts';
+import { type Entry, type Head, type ListParser, TextListParser, XmlListParser } from './parser.ts';
+
+const MAX_DOCUMENT_MIB = 256;
+const MAX_DOCUMENT_BYTES = MAX_DOCUMENT_MIB * 1024 * 1024;
+/** About 500 entries: a page for the destination, and a few milliseconds of the event loop. */
+const SLICE_BYTES = 96 * 1024;
+
+/** What a source sent is not a list that can be read. */
+export class DocumentError extends QuorateError {
+  override readonly name: string = 'DocumentError';
+  /** It began as a sitemap, so it is a broken list and not some other kind of page. */
+  readonly isList: boolean;
+
+  constructor(url: string, problem: string, isList = true) {
+    super(
+      'failed',
+      `Cannot read the list at ${url}: ${problem}`,
+      'Check that the URL gives a whole ResourceSync document or sitemap; if not, tell its publisher.',
+    );
+    this.isList = isList;
+  }
+}
+
+export interface Client {
+  fetcher: Fetcher;
+  signal: AbortSignal;
+}
+
+/**
+ * A document's bytes, parsed a slice at a time on demand. They are received in full first: a list
+ * read at the pace of its downloads would hold a connection for hours, or the only one for ever.
+ */
+export class SourceDocument {
+  readonly url: string;
+  /** Where redirects led; relative references start from here. */
+  readonly base: string;
+  readonly headers: string[];
+  readonly bytes: Buffer;
+
+  constructor(url: string, bytes: Buffer, base = url, headers: string[] = []) {
+    this.url = url;
+    this.bytes = bytes;
+    this.base = base;
+    this.headers = headers;
+  }
+
+  static fetch(url: string, { fetcher, signal }: Client): Promise<SourceDocument> {
+    return fetcher.get(url, { signal }, async (reply) => {
+      const coding = codingOf(reply.headers);
+      const received = chunksOf(reply.body);
+      let bytes = await readAll(url, coding ? decode(url, coding, received) : received);
+      // The name says nothing about compression; the first two bytes do.
+      if (bytes[0] === 0x1f && bytes[1] === 0x8b) bytes = await readAll(url, decode(url, 'gzip', [bytes]));
+      return new SourceDocument(url, bytes, reply.url, reply.headers);
+    });
+  }
+
+  digest(): string {
+    return createHash('sha256').update(this.bytes).digest('hex');
+  }
+
+  /** Reads as far as the document's own `rs:md`, which nearly always comes before the entries. */
+  async head(): Promise<Head> {
+    let head!: Head;
+    for await ({ head } of this.#parse(SLICE_BYTES / 16)) if (head.capability) break;
+    return head;
+  }
+
+  /** Reads to the end, so that it throws for a broken document and misses no link. */
+  async checkedHead(): Promise<Head> {
+    let head!: Head;
+    for await (const slice of this.#parse(SLICE_BYTES)) head = slice.head;
+    return head;
+  }
+
+  /** The listing is complete only if this ends without an error. */
+  async *entries(): AsyncGenerator<Entry[]> {
+    for await (const { entries } of this.#parse(SLICE_BYTES)) yield entries;
+  }
+
+  async *#parse(sliceBytes: number): AsyncGenerator<{ head: Head; entries: Entry[] }> {
+    const decoder = new TextDecoder('utf-8', { fatal: true });
+    let parser: ListParser | undefined;
+    try {
+      for (let start = 0; start < this.bytes.length; start += sliceBytes) {
+        const end = start + sliceBytes;
+        let text = decoder.decode(this.bytes.subarray(start, end), { stream: end < this.bytes.length });
+        if (!parser) {
+          // XML forbids white space before its declaration, but sources put it there.
+          text = text.trimStart();
+          if (text === '') continue;
+          parser = text.startsWith('<') ? new XmlListParser() : new TextListParser();
+        }
+        parser.write(text);
+        if (end >= this.bytes.length) parser.end();
+        yield { head: parser.head, entries: parser.take() };
+        await setImmediate();
+      }
+      if (!parser) throw new Error('it is empty');
+    } catch (error) {
+      throw this.#explain(error, parser?.head.root !== undefined);
+    }
+  }
+
+  #explain(error: unknown, hasRoot: boolean): DocumentError {
+    const start = this.bytes.toString('latin1', 0, 1024);
+    if (!hasRoot && /<(!doctype\s+)?html/i.test(start)) {
+      return new DocumentError(this.url, 'it is an HTML page, perhaps a login or an error page', false);
+    }
+    const badEncoding = codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+    const problem = badEncoding ? 'it is not in UTF-8, as sitemaps must be' : messageOf(error);
+    return new DocumentError(this.url, problem, hasRoot || /<(\w+:)?(urlset|sitemapindex)/.test(start));
+  }
+}
+
+async function readAll(url: string, chunks: Iterable<Buffer> | AsyncIterable<Buffer>): Promise<Buffer> {
+  const all: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    bytes += chunk.length;
+    if (bytes > MAX_DOCUMENT_BYTES)
+      throw new FetchError(url, `a list may hold at most ${MAX_DOCUMENT_MIB} MiB`);
+    all.push(chunk);
+  }
+  return Buffer.concat(all);
+}

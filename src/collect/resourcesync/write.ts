@@ -1,0 +1,140 @@
+/** Writes ResourceSync documents (ANSI/NISO Z39.99). Times are epoch milliseconds. */
+import type { ListKind } from './lists.ts';
+
+/** The most entries that the sitemap protocol allows in one document. */
+export const MAX_LIST_ENTRIES = 50_000;
+
+export interface ResourceEntry {
+  url: string;
+  lastmod?: number;
+  /** As the standard spells it, in hex: `md5:…`, `sha-256:…`. */
+  hash?: string;
+  length?: number;
+  mediaType?: string;
+}
+
+export interface ChangeEntry extends ResourceEntry {
+  change: 'created' | 'updated' | 'deleted';
+  datetime: number;
+}
+
+export interface Times {
+  at?: number;
+  from?: number;
+  until?: number;
+}
+
+export interface ListHead extends Times {
+  /** The capability list. */
+  up?: string;
+  /** The index that this list is a part of. */
+  index?: string;
+}
+
+type Attributes = Record<string, string | number | undefined>;
+
+export function writeDescription(capabilityLists: string[]): string {
+  const entries = capabilityLists.map((url) =>
+    entry('url', url, undefined, { capability: 'capabilitylist' }),
+  );
+  return document('urlset', 'description', {}, entries);
+}
+
+export function writeCapabilityList(lists: Partial<Record<ListKind, string>>, up?: string): string {
+  const entries = Object.entries(lists).map(([capability, url]) =>
+    entry('url', url, undefined, { capability }),
+  );
+  return document('urlset', 'capabilitylist', { up }, entries);
+}
+
+export function writeResourceList(resources: ResourceEntry[], head: ListHead): string {
+  const entries = resources.map((resource) =>
+    entry('url', resource.url, resource.lastmod, contentOf(resource)),
+  );
+  return document('urlset', 'resourcelist', head, entries);
+}
+
+/** Gives each time as `lastmod` too, which is where version 1.0 clients look. */
+export function writeChangeList(changes: ChangeEntry[], head: ListHead): string {
+  const entries = changes.map((each) =>
+    entry('url', each.url, each.lastmod ?? each.datetime, {
+      change: each.change,
+      datetime: timeOf(each.datetime),
+      ...contentOf(each),
+    }),
+  );
+  return document('urlset', 'changelist', head, entries);
+}
+
+export function writeIndex(kind: ListKind, parts: (Times & { url: string })[], head: ListHead): string {
+  const entries = parts.map((part) => entry('sitemap', part.url, undefined, timesOf(part)));
+  return document('sitemapindex', kind, head, entries);
+}
+
+/** A resource list at `url`, as an index with parts beside it if it is too long. Keyed by URL. */
+export function writePagedResourceList(
+  url: string,
+  resources: ResourceEntry[],
+  head: ListHead,
+  pageSize = MAX_LIST_ENTRIES,
+): Map<string, string> {
+  if (resources.length <= pageSize) return new Map([[url, writeResourceList(resources, head)]]);
+  const documents = new Map<string, string>();
+  for (let start = 0; start < resources.length; start += pageSize) {
+    const part = writeResourceList(resources.slice(start, start + pageSize), { ...head, index: url });
+    documents.set(url.replace(/(\.xml)?$/, `-${documents.size + 1}.xml`), part);
+  }
+  const parts = [...documents.keys()].map((part) => ({ url: part, at: head.at }));
+  return documents.set(url, writeIndex('resourcelist', parts, head));
+}
+
+function document(root: string, capability: string, head: ListHead, entries: string[]): string {
+  const links = (['up', 'index'] as const).flatMap((rel) =>
+    head[rel] === undefined ? [] : element('rs:ln', { rel, href: head[rel] }),
+  );
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<${root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:rs="http://www.openarchives.org/rs/terms/">`,
+    ...links,
+    element('rs:md', { capability, ...timesOf(head) }),
+    ...entries,
+    `</${root}>\n`,
+  ].join('\n');
+}
+
+function entry(name: string, url: string, lastmod: number | undefined, metadata: Attributes): string {
+  const dated = lastmod === undefined ? '' : `<lastmod>${timeOf(lastmod)}</lastmod>`;
+  return `<${name}><loc>${escapeXml(url)}</loc>${dated}${element('rs:md', metadata)}</${name}>`;
+}
+
+/** Nothing, if no attribute has a value. */
+function element(name: string, attributes: Attributes): string {
+  const written = Object.entries(attributes)
+    .map(([key, value]) => (value === undefined ? '' : ` ${key}="${escapeXml(String(value))}"`))
+    .join('');
+  return written && `<${name}${written}/>`;
+}
+
+function contentOf({ hash, length, mediaType }: ResourceEntry): Attributes {
+  return { hash, length, type: mediaType };
+}
+
+function timesOf({ at, from, until }: Times): Attributes {
+  return { at: timeOf(at), from: timeOf(from), until: timeOf(until) };
+}
+
+function timeOf(time: number | undefined): string | undefined {
+  return time === undefined ? undefined : new Date(time).toISOString();
+}
+
+const ESCAPES: Record<string, string> = {
+  '&': '&amp;',
+  '<': '&lt;',
+  '>': '&gt;',
+  '"': '&quot;',
+  "'": '&apos;',
+};
+
+function escapeXml(text: string): string {
+  return text.replace(/[&<>"']/g, (character) => ESCAPES[character]!);
+}
