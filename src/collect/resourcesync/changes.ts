@@ -36,6 +36,7 @@ export class ChangeLog {
   from: number | undefined;
   /** Some list does not run oldest first, so position says little. */
   unordered = false;
+  readonly #mediaTypes = new Map<string | undefined, string | undefined>();
 
   /** Leaves out the parts of an index that closed before `partsFrom`, and events known to precede `eventsFrom`. */
   async read(top: SourceDocument, reader: Reader, partsFrom?: number, eventsFrom?: number): Promise<void> {
@@ -51,7 +52,8 @@ export class ChangeLog {
         }
         const url = resourceUrl(entry, base, reader.report);
         if (url === undefined) continue;
-        const { hash, length, date, mediaType } = listedOf(entry, url, reader.report);
+        const { hash, length, date } = listedOf(entry, url, reader.report);
+        const mediaType = this.#shared(entry.type);
         const exact = parseTime(entry.datetime) !== undefined;
         const change = {
           hash,
@@ -82,6 +84,12 @@ export class ChangeLog {
       low ^= fingerprint(text, 0x5bd1e995);
     }
     return `${high >>> 0}-${low >>> 0}`;
+  }
+
+  /** One string for each media type: a parsed one keeps the text around it in memory. */
+  #shared(mediaType: string | undefined): string | undefined {
+    if (!this.#mediaTypes.has(mediaType)) this.#mediaTypes.set(mediaType, mediaType);
+    return this.#mediaTypes.get(mediaType);
   }
 
   #add(url: string, change: Change): void {

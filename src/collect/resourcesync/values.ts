@@ -34,7 +34,8 @@ export function parseHash(text: string): string | undefined {
     for (const [name, value] of values) {
       if (value === undefined || name!.toLowerCase().replace('-', '') !== algorithm) continue;
       const hex = hexOf(value, bytes);
-      if (hex) return `${algorithm}:${hex}`;
+      // `join` copies. A template would point into the document's text, and keep all of it in memory.
+      if (hex) return [algorithm, hex].join(':');
     }
   }
   return undefined;
