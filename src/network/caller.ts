@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { messageOf, QuorateError } from '../errors.ts';
 import { introduceProtocol } from './admission.ts';
 import { isUnsupportedProtocol, type Connections, type Peer } from './connections.ts';
-import { withDeadline } from './deadline.ts';
+import { isTimeout, withDeadline } from './deadline.ts';
 import {
   BadMessageError,
   MESSAGE,
@@ -163,8 +163,8 @@ function explain(cause: unknown, { name }: Peer, protocolId: string, signal?: Ab
       'Check that both nodes run the same version.',
     );
   }
-  if (cause instanceof Error && cause.name === 'TimeoutError') {
-    return error('unavailable', `${name} did not answer: ${printable(cause.message)}.`);
+  if (isTimeout(cause)) {
+    return error('unavailable', `${name} did not answer: ${printable(messageOf(cause))}.`);
   }
   if (signal?.aborted) return error('failed', `The request to ${name} was cancelled.`);
   const causes: unknown[] = cause instanceof AggregateError ? cause.errors : [cause];

@@ -3,6 +3,7 @@ import { decode, encode, Tokenizer, Type, type Token } from 'cborg';
 const MAX_DEPTH = 32;
 /** One byte can decode to an object of a hundred, so the size of a message alone does not bound its cost. */
 const MAX_ITEMS = 1_000_000;
+const MIN_VIEW_BYTES = 64 * 1024;
 
 const STRICTNESS = {
   allowIndefinite: false,
@@ -20,6 +21,7 @@ class BoundedTokenizer extends Tokenizer {
   override next(): Token {
     if (++this.#items > MAX_ITEMS) throw new Error(`more than ${MAX_ITEMS} items`);
     const token = super.next();
+    if (token.type === Type.bytes) token.value = detach(token.value as Uint8Array);
     while (this.#expected.at(-1) === 0) this.#expected.pop();
     const siblings = this.#expected.pop();
     if (siblings !== undefined) this.#expected.push(siblings - 1);
@@ -30,13 +32,20 @@ class BoundedTokenizer extends Tokenizer {
   }
 }
 
+/** Content is not worth copying, but a view of one small tag would keep its whole message in memory. */
+function detach(view: Uint8Array): Uint8Array {
+  return view.length < MIN_VIEW_BYTES
+    ? new Uint8Array(view)
+    : new Uint8Array(view.buffer, view.byteOffset, view.length);
+}
+
 export function encodeCbor(value: unknown): Uint8Array {
   return encode(value, { ignoreUndefinedProperties: true });
 }
 
 /** Decodes exactly one value, and throws on anything after it. */
 export function decodeCbor(bytes: Uint8Array): unknown {
-  // A Buffer's slices are views, and one small view would keep the whole message in memory.
-  const plain = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-  return decode(plain, { ...STRICTNESS, tokenizer: new BoundedTokenizer(plain, STRICTNESS) });
+  // The tokenizer slices out byte strings, and a Buffer's slices are views.
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  return decode(buffer, { ...STRICTNESS, tokenizer: new BoundedTokenizer(buffer, STRICTNESS) });
 }

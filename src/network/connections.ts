@@ -1,6 +1,6 @@
 import type { Connection, Libp2p, Stream } from '@libp2p/interface';
 import { multiaddr } from '@multiformats/multiaddr';
-import { withDeadline } from './deadline.ts';
+import { isTimeout, withDeadline } from './deadline.ts';
 import { MAX_STREAMS_PER_CONNECTION } from './host.ts';
 import type { Member, Membership } from './membership.ts';
 
@@ -33,14 +33,14 @@ export class Connections {
   }
 
   isConnected(peerId: string): boolean {
-    return this.#newest(peerId) !== undefined;
+    return this.#open(peerId).length > 0;
   }
 
   /** No request is sent yet, so it is safe to try again when a connection proves to be from before a restart. */
   async openStream(peer: Peer, protocolId: string, signal: AbortSignal): Promise<Stream> {
     for (;;) {
-      const existing = this.#newest(peer.peerId);
-      const connection = existing ?? (await this.#dial(peer));
+      const trusted = this.#open(peer.peerId).findLast((each) => !this.#stale.has(each));
+      const connection = trusted ?? (await this.#reconnect(peer));
       try {
         return await withDeadline(NEGOTIATION_TIMEOUT_MS, [signal], (negotiating) =>
           connection.newStream(protocolId, {
@@ -49,8 +49,10 @@ export class Connections {
           }),
         );
       } catch (error) {
-        if (existing === undefined || signal.aborted || isUnsupportedProtocol(error)) throw error;
+        const cancelled = signal.aborted && !isTimeout(signal.reason);
+        if (cancelled || isUnsupportedProtocol(error)) throw error;
         this.#stale.add(connection);
+        if (trusted === undefined || signal.aborted) throw error;
       }
     }
   }
@@ -63,13 +65,19 @@ export class Connections {
     for (const connection of this.#host.getConnections()) drop(connection);
   }
 
-  #newest(peerId: string): Connection | undefined {
-    return this.#byPeer.get(peerId)?.findLast((each) => each.status === 'open' && !this.#stale.has(each));
+  #open(peerId: string): Connection[] {
+    return (this.#byPeer.get(peerId) ?? []).filter((connection) => connection.status === 'open');
+  }
+
+  async #reconnect(peer: Peer): Promise<Connection> {
+    if (peer.addresses.length > 0) return this.#dial(peer);
+    const lastResort = this.#open(peer.peerId).at(-1);
+    if (lastResort === undefined) throw new Error('it has no address, and no connection to this node');
+    return lastResort;
   }
 
   /** Requests share one dial, which none of them can cancel for the others. */
   #dial({ peerId, addresses }: Peer): Promise<Connection> {
-    if (addresses.length === 0) throw new Error('it has no address, and no connection to this node');
     const dial =
       this.#dials.get(peerId) ??
       withDeadline(DIAL_TIMEOUT_MS, [this.#stopping], (signal) =>

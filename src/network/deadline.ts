@@ -26,3 +26,7 @@ export async function withDeadline<T>(
     for (const signal of parents) signal.removeEventListener('abort', follow);
   }
 }
+
+export function isTimeout(error: unknown): boolean {
+  return error instanceof Error && error.name === 'TimeoutError';
+}

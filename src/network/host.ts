@@ -3,7 +3,7 @@ import type { KeyObject } from 'node:crypto';
 import { noise } from '@chainsafe/libp2p-noise';
 import { yamux } from '@chainsafe/libp2p-yamux';
 import { privateKeyFromRaw } from '@libp2p/crypto/keys';
-import type { Libp2p } from '@libp2p/interface';
+import type { Libp2p, Startable } from '@libp2p/interface';
 import { tcp } from '@libp2p/tcp';
 import { createLibp2p } from 'libp2p';
 import { messageOf, QuorateError } from '../errors.ts';
@@ -25,6 +25,16 @@ if (!('withResolvers' in Promise)) {
       return { promise, ...settlers };
     },
   });
+}
+
+/** Closing a listener starts a timer that libp2p never clears, and that holds the process for a second. */
+function cancelAddressTimer({ addressManager }: { addressManager: object }): Startable {
+  const internals: { _updatePeerStoreAddresses?: { stop?: () => void } } = addressManager;
+  return {
+    start: () => undefined,
+    stop: () => undefined,
+    afterStop: () => internals._updatePeerStoreAddresses?.stop?.(),
+  };
 }
 
 /** Makes a host that is not yet started, so that its handlers are in place before the first peer calls. */
@@ -52,6 +62,7 @@ export async function createHost(key: KeyObject, listen: string[]): Promise<Libp
         streamOptions: { maxStreamWindowSize: 8 * MIB, maxReadBufferLength: MIB },
       }),
     ],
+    services: { cancelAddressTimer },
     // The monitor takes a busy event loop for a dead peer.
     connectionMonitor: { enabled: false },
     connectionManager: {

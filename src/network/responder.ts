@@ -94,6 +94,7 @@ export class Responder {
       if (frame.kind !== MESSAGE) throw new BadMessageError('it is not a request');
       request = parseFrame(frame, protocol.request);
     } catch (error) {
+      if (signal.aborted) throw error;
       this.#log.warn({ ...context, cause: messageOf(error) }, 'refused a bad request');
       return refusalFrame({ reason: 'bad-request', message: `Bad request: ${messageOf(error)}.` });
     }
