@@ -4,22 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
-import { z } from 'zod';
 import { Membership } from '../../src/network/membership.ts';
 import { Network } from '../../src/network/network.ts';
-import { serve, type Service } from '../../src/network/protocol.ts';
+import type { Service } from '../../src/network/protocol.ts';
+import { echo, echoService } from './echo.ts';
 
 export const ANY_PORT = '/ip4/127.0.0.1/tcp/0';
-
-export const echo = {
-  id: '/test/echo/1',
-  request: z.object({ text: z.string(), note: z.string().optional() }),
-  reply: z.object({ text: z.string(), from: z.string() }),
-  maxRequestBytes: 1024,
-  maxReplyBytes: 1024,
-};
-
-export const echoService = serve(echo, async (from, { text }) => ({ text, from }));
 
 export const newKey = () => generateKeyPairSync('ed25519').privateKey;
 
