@@ -1,0 +1,110 @@
+/** Turns what voters proved and claimed into one case for each URL, ready for the tally. */
+import { isEvidence, type Grant } from './grants.ts';
+import type { Claim, PeerId, Signed } from './messages.ts';
+import { includes, type Ranges } from './ranges.ts';
+import type { Scorecard } from './scorecard.ts';
+import type { Ballot, UrlCase } from './tally.ts';
+import { byUrl, type Held } from './versions.ts';
+
+/** All that the poller has from one voter. */
+export interface Response {
+  peer: PeerId;
+  card: Scorecard;
+  signed: Signed;
+  /** By URL key. */
+  claims: Map<string, Claim[]>;
+  /** Its grant before this poll. */
+  before: Grant;
+}
+
+export interface Docket {
+  versions: readonly Held[];
+  responses: Response[];
+  /** The ordinals that any peer has ever proved. */
+  everProved: Ranges;
+  /** Whether this node had good bytes, under the poll's nonce, to test a voter's proof of the version with. */
+  wasTestable(version: Held): boolean;
+}
+
+export interface Case extends UrlCase {
+  urlKey: string;
+  held: Held[];
+}
+
+export function* casesOf(docket: Docket): Generator<Case> {
+  const onlyClaimed = new Set(docket.responses.flatMap(({ claims }) => [...claims.keys()]));
+  for (const held of byUrl(docket.versions)) {
+    const { urlKey } = held[0]!;
+    onlyClaimed.delete(urlKey);
+    yield caseOf(docket, urlKey, held);
+  }
+  for (const urlKey of onlyClaimed) yield caseOf(docket, urlKey, []);
+}
+
+export function caseOf(docket: Docket, urlKey: string, held: Held[]): Case {
+  const ours = held.find((version) => version.current);
+  const ballots: Ballot[] = [];
+  for (const response of docket.responses) {
+    const ballot = ballotOf(docket, response, urlKey, held, ours);
+    if (ballot) ballots.push(ballot);
+  }
+  const superseded: string[] = [];
+  const shelved: string[] = [];
+  for (const { current, origin, digest } of held)
+    if (!current) (origin === 'shelved' ? shelved : superseded).push(digest);
+  return {
+    urlKey,
+    held,
+    ours: ours?.digest,
+    oursProved:
+      ours !== undefined && (ballots.some((b) => b.provesOurs) || includes(docket.everProved, ours.ordinal)),
+    superseded,
+    shelved,
+    observed: held[0]?.urlObserved ?? false,
+    source: undefined,
+    ballots,
+  };
+}
+
+function ballotOf(
+  docket: Docket,
+  { peer, card, claims, before }: Response,
+  urlKey: string,
+  held: Held[],
+  ours: Held | undefined,
+): Ballot | undefined {
+  const ofUrl = claims.get(urlKey) ?? [];
+  const isExcused = (version: Held): boolean =>
+    ofUrl.some((claim) => claim.damaged && claim.digest === version.digest);
+  const claimed = ofUrl.find((claim) => claim.current);
+  const serves = held.find((version) => card.provedAsCurrent(version))?.digest ?? claimed?.digest;
+  const provesOurs = ours !== undefined && card.proved(ours);
+
+  if (serves === undefined && !held.some((version) => card.proved(version))) return undefined;
+  // Damage on either side is no disagreement.
+  if (ours && !provesOurs && (isExcused(ours) || (serves === ours.digest && !docket.wasTestable(ours))))
+    return undefined;
+  if (claimed?.damaged && serves !== ours?.digest) return undefined;
+
+  const dropped = held.some(
+    (version) =>
+      !card.proved(version) &&
+      isEvidence(version) &&
+      includes(before.proved, version.ordinal) &&
+      docket.wasTestable(version) &&
+      !isExcused(version),
+  );
+  return { peer, serves, provesOurs, dropped };
+}
+
+/** The voters that claim a version, each with its claim. */
+export function claimsOn(
+  responses: Response[],
+  urlKey: string,
+  digest: string,
+): (Claim & { peer: PeerId })[] {
+  return responses.flatMap(({ peer, claims }) => {
+    const claim = claims.get(urlKey)?.find((candidate) => candidate.digest === digest);
+    return claim ? [{ ...claim, peer }] : [];
+  });
+}

@@ -1,0 +1,167 @@
+/** A poll's conversation with its voters: invite, start, compare, and exchange statements and claims. */
+import type { Response } from './ballots.ts';
+import { shuffled } from './chance.ts';
+import { Channel, PeerError, tolerating, type Meter } from './channel.ts';
+import { isSignedBy, selfCheck, signFinding, type PollContext } from './conclusion.ts';
+import { grantOf, hasProved } from './ledger.ts';
+import { LIMITS, type Claim, type PeerId, type Signed } from './messages.ts';
+import type { Damage, Proof, Replica, World } from './ports.ts';
+import { compareWith } from './prober.ts';
+import { IDLE_MS } from './voter.ts';
+
+/** Voters are waited for as if they hashed this slowly. */
+const SLOWEST_BYTES_PER_MS = 5000;
+
+interface Invitee {
+  channel: Channel;
+  contribution: string;
+  bytes: number;
+}
+
+export interface Canvassed {
+  context: PollContext;
+  proof: Proof;
+  damage: Damage[];
+  bytesChecked: number;
+  responses: Response[];
+}
+
+export class Canvass {
+  readonly meter: Meter = { bytes: 0 };
+  /** Why each peer that was invited did not vote. */
+  readonly absent = new Map<PeerId, string>();
+  readonly #world: World;
+  readonly #replica: Replica;
+  readonly #signal: AbortSignal | undefined;
+  readonly #secret: string;
+  readonly #poll: string;
+
+  constructor(world: World, replica: Replica, signal: AbortSignal | undefined) {
+    this.#world = world;
+    this.#replica = replica;
+    this.#signal = signal;
+    this.#secret = world.random.token();
+    this.#poll = world.crypto.hash('commitment', [this.#secret]);
+  }
+
+  /** Undefined when nobody accepts the invitation. */
+  async run(): Promise<Canvassed | undefined> {
+    const world = this.#world;
+    const replica = this.#replica;
+    const invitees = await this.#invite();
+    if (invitees.length === 0) return undefined;
+
+    const secret = this.#secret;
+    const contributions = invitees.map(({ contribution }) => contribution);
+    const nonce = world.crypto.hash('nonce', [secret, ...contributions]);
+    const context: PollContext = { world, replica, nonce, signal: this.#signal };
+    const starting = this.#each(invitees, async (invitee) => {
+      await invitee.channel.ask({ type: 'start', poll: this.#poll, secret, contributions });
+      return invitee;
+    });
+    const [started, proof] = await Promise.all([starting, this.#hash(nonce, invitees)]);
+
+    const patienceMs = this.#patienceMs(proof, started);
+    const compared = await this.#each(started, async ({ channel }) => {
+      channel.deadline = world.clock.now() + patienceMs;
+      return { channel, card: await compareWith(channel, this.#poll, world.self, proof) };
+    });
+    const cards = compared.map(({ card }) => card);
+    const { damage, bytesChecked } = await this.#keepingAlive(compared, selfCheck(context, proof, cards));
+
+    const before = cards.map(({ peer }) => grantOf(replica.ledger, peer));
+    await replica.record(cards.flatMap((card) => card.grantEvents(replica, proof.versions, world.rules)));
+    const responses = await this.#each(compared, async ({ channel, card }, index): Promise<Response> => {
+      channel.deadline = world.clock.now() + patienceMs;
+      const answer = await this.#finish(context, channel, signFinding(context, proof, card, damage.length));
+      return { peer: card.peer, card, before: before[index]!, ...answer };
+    });
+    return { context, proof, damage, bytesChecked, responses };
+  }
+
+  /** Draws at random, and draws again in place of those that do not accept. */
+  async #invite(): Promise<Invitee[]> {
+    const { peers, random, rules } = this.#world;
+    const { au, ledger } = this.#replica;
+    const draw = async (pool: PeerId[], count: number): Promise<Invitee[]> => {
+      const accepted: Invitee[] = [];
+      while (accepted.length < count && pool.length > 0) {
+        const asked = pool
+          .splice(0, count - accepted.length)
+          .map((peer) => ({ channel: new Channel(this.#world, peer, this.meter, this.#signal) }));
+        const answered = await this.#each(asked, async ({ channel }): Promise<Invitee> => {
+          const { contribution, bytes } = await channel.ask({ type: 'invite', poll: this.#poll, au });
+          return { channel, contribution, bytes };
+        });
+        accepted.push(...answered);
+      }
+      return accepted;
+    };
+    const holders = shuffled(peers.holders(au), random);
+    const proven = holders.filter((peer) => hasProved(ledger, peer));
+    const others = holders.filter((peer) => !hasProved(ledger, peer));
+    const newcomers = Math.max(rules.newcomers, rules.voters - proven.length);
+    return (await Promise.all([draw(proven, rules.voters), draw(others, newcomers)])).flat();
+  }
+
+  #hash(nonce: string, invitees: Invitee[]): Promise<Proof> {
+    return this.#keepingAlive(invitees, this.#replica.prove(nonce, { signal: this.#signal }));
+  }
+
+  /** Voters forget a poll that goes quiet, so check in with them during long work. */
+  async #keepingAlive<T>(voters: { channel: Channel }[], work: Promise<T>): Promise<T> {
+    const { clock } = this.#world;
+    const checkIn = (): void => {
+      for (const { channel } of voters) {
+        channel.deadline = Infinity;
+        channel.ask({ type: 'probe', poll: this.#poll, probes: [] }).catch(() => {});
+      }
+      cancel = clock.after(IDLE_MS / 3, checkIn);
+    };
+    let cancel = clock.after(IDLE_MS / 3, checkIn);
+    try {
+      return await work;
+    } finally {
+      cancel();
+    }
+  }
+
+  /** The voters' middle size counts too, since this node may hold next to nothing yet. */
+  #patienceMs(proof: Proof, invitees: Invitee[]): number {
+    const sizes = invitees.map(({ bytes }) => bytes).sort((a, b) => a - b);
+    const bytes = Math.max(proof.bytesHashed, sizes[(sizes.length - 1) >> 1] ?? 0);
+    return this.#world.rules.patienceMs + bytes / SLOWEST_BYTES_PER_MS;
+  }
+
+  async #finish(
+    context: PollContext,
+    channel: Channel,
+    ours: Signed,
+  ): Promise<Pick<Response, 'signed' | 'claims'>> {
+    const poll = this.#poll;
+    const { signed, claims: count } = await channel.ask({ type: 'finish', poll, signed: ours });
+    if (!isSignedBy(context, channel.peer, signed))
+      throw new PeerError('sent a statement that is not for this poll');
+    const claims = new Map<string, Claim[]>();
+    for (let from = 0; from < Math.min(count, LIMITS.claimsPerVote); from += LIMITS.claimsPerMessage) {
+      const page = await channel.ask({ type: 'claims', poll, from });
+      for (const claim of page.claims) {
+        const ofUrl = claims.get(claim.urlKey);
+        if (ofUrl) ofUrl.push(claim);
+        else claims.set(claim.urlKey, [claim]);
+      }
+    }
+    return { signed, claims };
+  }
+
+  /** Runs a step with every voter at once, and returns the results of those that came through it. */
+  async #each<V extends { channel: Channel }, T>(
+    voters: V[],
+    step: (voter: V, index: number) => Promise<T>,
+  ): Promise<T[]> {
+    const results = await Promise.all(
+      voters.map((voter, index) => tolerating(this.absent, voter.channel.peer, step(voter, index))),
+    );
+    return results.filter((result) => result !== undefined);
+  }
+}

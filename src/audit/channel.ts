@@ -1,0 +1,87 @@
+import type { DeclineReason, PeerId, ReplyTo, Request } from './messages.ts';
+import type { World } from './ports.ts';
+
+const RETRY_DELAYS_MS = [100, 1000, 4000];
+/** A voter that says `wait` at once, over and over, must not set the poller spinning. */
+const LEAST_WAIT_MS = 1000;
+
+const DECLINES: Record<DeclineReason, string> = {
+  'not-held': 'does not hold this AU',
+  unavailable: 'cannot reach its storage',
+  busy: 'is busy',
+  'unknown-poll': 'no longer knows this poll',
+  'bad-request': 'refused the request as malformed',
+};
+
+/** A peer failed, declined or broke the protocol. That costs its vote or its turn, and nothing else. */
+export class PeerError extends Error {
+  override readonly name = 'PeerError';
+}
+
+export interface Meter {
+  bytes: number;
+}
+
+/** Requests to one peer, with their bytes counted. */
+export class Channel {
+  readonly peer: PeerId;
+  /** When to stop waiting for the peer, and stop sending to it. */
+  deadline = Infinity;
+  readonly #world: World;
+  readonly #meter: Meter;
+  readonly #signal: AbortSignal | undefined;
+  #hasAnswered = false;
+
+  constructor(world: World, peer: PeerId, meter: Meter, signal: AbortSignal | undefined) {
+    this.#world = world;
+    this.peer = peer;
+    this.#meter = meter;
+    this.#signal = signal;
+  }
+
+  async ask<R extends Request>(request: R): Promise<ReplyTo[R['type']]> {
+    const { clock, peers } = this.#world;
+    for (let failures = 0; ;) {
+      const sentAt = clock.now();
+      if (sentAt > this.deadline) throw new PeerError('did not answer in time');
+      const delivery = await peers.send(this.peer, request, this.#signal);
+      this.#signal?.throwIfAborted();
+      if ('failure' in delivery) {
+        // A peer that was there a moment ago is worth another try: it may have hashed for hours.
+        const delayMs = delivery.transient && this.#hasAnswered ? RETRY_DELAYS_MS[failures++] : undefined;
+        if (delayMs === undefined) throw new PeerError(delivery.failure);
+        await this.#pause(delayMs);
+        continue;
+      }
+      this.#hasAnswered = true;
+      this.#meter.bytes += delivery.bytes;
+      const { reply } = delivery;
+      if (reply.type === request.type) return reply as ReplyTo[R['type']];
+      if (reply.type === 'decline') throw new PeerError(DECLINES[reply.reason]);
+      if (reply.type !== 'wait' || this.deadline === Infinity) {
+        throw new PeerError(`answered ${request.type} with ${reply.type}`);
+      }
+      failures = 0;
+      if (clock.now() - sentAt < LEAST_WAIT_MS) await this.#pause(LEAST_WAIT_MS);
+    }
+  }
+
+  #pause(delayMs: number): Promise<void> {
+    return new Promise((resolve) => this.#world.clock.after(delayMs, resolve));
+  }
+}
+
+/** Runs one peer's part. If the peer fails, the result is undefined and `absent` has the reason. */
+export async function tolerating<T>(
+  absent: Map<PeerId, string>,
+  peer: PeerId,
+  work: Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!(error instanceof PeerError)) throw error;
+    absent.set(peer, error.message);
+    return undefined;
+  }
+}

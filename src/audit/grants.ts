@@ -1,0 +1,95 @@
+import { includes, rangesOf, sizeOf, union, type Ranges } from './ranges.ts';
+import { byUrl, type Held } from './versions.ts';
+
+/** The ordinals of the versions that this node will supply to one peer. It only grows. */
+export interface Grant {
+  proved: Ranges;
+  earned: Ranges;
+}
+
+export const NO_GRANT: Grant = { proved: [], earned: [] };
+
+export function covers(grant: Grant, ordinal: number): boolean {
+  return includes(grant.proved, ordinal) || includes(grant.earned, ordinal);
+}
+
+export function merged(a: Grant, b: Grant): Grant {
+  return { proved: union(a.proved, b.proved), earned: union(a.earned, b.earned) };
+}
+
+export function adds(grant: Grant, to: Grant): boolean {
+  const both = merged(grant, to);
+  return sizeOf(both.proved) > sizeOf(to.proved) || sizeOf(both.earned) > sizeOf(to.earned);
+}
+
+/** Anyone can prove an empty body, so it is no evidence of having had anything. */
+export function isEvidence(version: Held): boolean {
+  return version.length > 0;
+}
+
+interface BatchScore {
+  all: number;
+  allProved: number;
+  current: number;
+  currentProved: number;
+  newestProved: number;
+}
+
+/** What one full poll's proofs entitle a peer to. Volatile versions count in no threshold. */
+export function grantFor(
+  versions: readonly Held[],
+  isProved: (version: Held) => boolean,
+  options: { batchShare: number; volatile: Ranges },
+): Grant {
+  const proves = (version: Held): boolean => isEvidence(version) && isProved(version);
+  const scores = scoreBatches(
+    versions.filter((version) => isEvidence(version) && !includes(options.volatile, version.ordinal)),
+    proves,
+  );
+  const reaches = (proved: number, of: number): boolean => proved > 0 && proved / of >= options.batchShare;
+  const earnsWithBatch = (version: Held): boolean => {
+    const score = scores.get(version.batch);
+    if (!score || (version.sourceDate ?? -Infinity) > score.newestProved) return false;
+    // What is left current of an old batch may be a sliver of it, which must not unlock its history.
+    return (
+      reaches(score.allProved, score.all) || (version.current && reaches(score.currentProved, score.current))
+    );
+  };
+
+  const proved: number[] = [];
+  const earned: number[] = [];
+  for (const ofUrl of byUrl(versions)) {
+    // Only the source's order says what is earlier: a version that came from peers may be the older one.
+    const latest = ofUrl.findLast((version) => version.origin === 'source' && proves(version));
+    for (const version of ofUrl) {
+      const isEarlier =
+        latest !== undefined && version.ordinal < latest.ordinal && !isDatedAfter(version, latest);
+      if (proves(version)) proved.push(version.ordinal);
+      else if (isEarlier || earnsWithBatch(version)) earned.push(version.ordinal);
+    }
+  }
+  return { proved: rangesOf(proved), earned: rangesOf(earned) };
+}
+
+function isDatedAfter(version: Held, other: Held): boolean {
+  return (version.sourceDate ?? -Infinity) > (other.sourceDate ?? Infinity);
+}
+
+function scoreBatches(versions: Held[], proves: (version: Held) => boolean): Map<Held['batch'], BatchScore> {
+  const scores = new Map<Held['batch'], BatchScore>();
+  for (const version of versions) {
+    if (version.batch === undefined) continue;
+    let score = scores.get(version.batch);
+    if (!score) {
+      score = { all: 0, allProved: 0, current: 0, currentProved: 0, newestProved: -Infinity };
+      scores.set(version.batch, score);
+    }
+    score.all++;
+    if (version.current) score.current++;
+    if (!proves(version)) continue;
+    score.allProved++;
+    if (version.current) score.currentProved++;
+    score.newestProved = Math.max(score.newestProved, version.sourceDate ?? -Infinity);
+  }
+  return scores;
+}

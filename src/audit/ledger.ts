@@ -1,0 +1,75 @@
+import type { Alarm } from './alarms.ts';
+import { merged, NO_GRANT, type Grant } from './grants.ts';
+import type { PeerId, Signed } from './messages.ts';
+import type { Ranges } from './ranges.ts';
+
+export type PollKind = 'full' | 'local';
+export type Outcome = 'alarm' | 'unrepaired' | 'no-quorum' | 'inconclusive' | 'repaired' | 'agreed';
+
+/** What a full poll showed of one peer's copy. */
+export interface PeerResult extends Signed {
+  peer: PeerId;
+  /** It proved every current version whole, by tags that this node verified, and reports no damage. */
+  complete: boolean;
+}
+
+export type LedgerEvent =
+  | { type: 'grant'; peer: PeerId; grant: Grant }
+  | { type: 'alarms'; alarms: Alarm[] }
+  | { type: 'vote'; at: number; nonce: string; revision: number; poller: PeerResult }
+  | {
+      type: 'poll';
+      kind: PollKind;
+      at: number;
+      nonce?: string;
+      revision: number;
+      outcome: Outcome;
+      voters: PeerResult[];
+      volatile?: Ranges;
+    };
+
+export interface Evidence {
+  at: number;
+  revision: number;
+  complete: boolean;
+  willing: boolean;
+}
+
+/** What a node remembers of an AU's polls. It is a fold of the events, and plain data. */
+export interface Ledger {
+  grants: Record<PeerId, Grant>;
+  evidence: Record<PeerId, Evidence>;
+  volatile: Ranges;
+  /** When this node's own copy last went through a full poll, as poller or voter. */
+  auditedAt?: number;
+  lastPoll?: { at: number; kind: PollKind; outcome: Outcome };
+}
+
+export function emptyLedger(): Ledger {
+  return { grants: {}, evidence: {}, volatile: [] };
+}
+
+export function grantOf(ledger: Ledger, peer: PeerId): Grant {
+  return ledger.grants[peer] ?? NO_GRANT;
+}
+
+export function hasProved(ledger: Ledger, peer: PeerId): boolean {
+  return grantOf(ledger, peer).proved.length > 0;
+}
+
+/** Alarms are left to the replica, since an AU can have as many as it has URLs. */
+export function applyToLedger(ledger: Ledger, event: Exclude<LedgerEvent, { type: 'alarms' }>): void {
+  if (event.type === 'grant') {
+    ledger.grants[event.peer] = merged(grantOf(ledger, event.peer), event.grant);
+    return;
+  }
+  const { at, revision } = event;
+  for (const { peer, complete, finding } of event.type === 'vote' ? [event.poller] : event.voters) {
+    ledger.evidence[peer] = { at, revision, complete, willing: finding.willing };
+  }
+  if (event.type === 'vote' || event.kind === 'full') ledger.auditedAt = at;
+  if (event.type === 'poll') {
+    ledger.lastPoll = { at, kind: event.kind, outcome: event.outcome };
+    ledger.volatile = event.volatile ?? ledger.volatile;
+  }
+}

@@ -1,0 +1,103 @@
+/** The poller's side of a comparison. It always shows its tag first, and descends only where tags differ. */
+import { PeerError, type Channel } from './channel.ts';
+import { LIMITS, type PeerId, type Probe, type Tree } from './messages.ts';
+import { packed, pagesOf } from './packing.ts';
+import type { Position, Proof } from './ports.ts';
+import { Scorecard, treeOf } from './scorecard.ts';
+import { chunkNumbers, CHUNK_BYTES, spanOf } from './versions.ts';
+
+/** A branch with no more versions than this is compared version by version. */
+const BUCKET_VERSIONS = 16;
+const HEX_DIGITS = '0123456789abcdef'.split('');
+
+interface Step extends Omit<Probe, 'tags'> {
+  positions: Position[];
+}
+
+export async function compareWith(
+  channel: Channel,
+  poll: string,
+  self: PeerId,
+  proof: Proof,
+): Promise<Scorecard> {
+  const card = new Scorecard(channel.peer);
+  // Current first: the voter then knows what is left, and can cut short the descent into history.
+  for (const tree of ['current', 'history'] as const) {
+    let steps = branchSteps(proof, tree, ['']);
+    while (steps.length > 0) {
+      const next: Step[] = [];
+      for (const message of packed(steps, (step) => step.positions.length, LIMITS.tagsPerMessage)) {
+        const probes = message.map(({ positions, ...probe }) => ({
+          ...probe,
+          tags: positions.map((position) => proof.tag(position, self, channel.peer)),
+        }));
+        const { answers } = await channel.ask({ type: 'probe', poll, probes });
+        if (answers.length !== probes.length) throw new PeerError('did not answer every probe');
+        answers.forEach(({ matches, more }, number) => {
+          const step = message[number]!;
+          const unmatched = new Set(step.positions);
+          for (const match of matches) {
+            const position = step.positions[match.at];
+            // An honest voter sends a tag only where it has just verified ours.
+            if (
+              !position ||
+              !unmatched.delete(position) ||
+              match.tag !== proof.tag(position, channel.peer, self)
+            ) {
+              throw new PeerError('sent a tag that proves nothing');
+            }
+            card.credit(proof, position, position.level === 'branch' ? tree : match.tree);
+          }
+          if (more && unmatched.size > 0) next.push(...stepsBelow(proof, step, [...unmatched]));
+        });
+      }
+      steps = next;
+    }
+  }
+  return card;
+}
+
+function indexesUnder(proof: Proof, tree: Tree, prefix: string, most: number): number[] {
+  const [start, end] = spanOf(proof.versions, prefix);
+  const indexes: number[] = [];
+  for (let index = start; index < end && indexes.length < most; index++) {
+    if (treeOf(proof.versions[index]!) === tree) indexes.push(index);
+  }
+  return indexes;
+}
+
+function branchSteps(proof: Proof, tree: Tree, prefixes: string[]): Step[] {
+  return prefixes
+    .filter((prefix) => indexesUnder(proof, tree, prefix, 1).length > 0)
+    .map((prefix) => ({ level: 'branch', tree, prefix, positions: [{ level: 'branch', tree, prefix }] }));
+}
+
+function stepsBelow(proof: Proof, { level, tree, prefix }: Step, unmatched: Position[]): Step[] {
+  if (level === 'chunk') return [];
+  if (level === 'version') {
+    const positions = unmatched.flatMap((position): Position[] => {
+      if (position.level !== 'version') return [];
+      const { length } = proof.versions[position.index]!;
+      if (length <= CHUNK_BYTES) return [];
+      return chunkNumbers(length).map((chunk) => ({ level: 'chunk', index: position.index, chunk }));
+    });
+    return leafSteps({ level: 'chunk', tree, prefix, positions });
+  }
+  const isCrowded = indexesUnder(proof, tree, prefix, BUCKET_VERSIONS + 1).length > BUCKET_VERSIONS;
+  if (isCrowded && prefix.length < LIMITS.prefixLength) {
+    return branchSteps(
+      proof,
+      tree,
+      HEX_DIGITS.map((digit) => prefix + digit),
+    );
+  }
+  const positions = indexesUnder(proof, tree, prefix, Infinity).map((index): Position => ({
+    level: 'version',
+    index,
+  }));
+  return leafSteps({ level: 'version', tree, prefix, positions });
+}
+
+function leafSteps(step: Step): Step[] {
+  return pagesOf(step.positions, LIMITS.tagsPerMessage).map((positions) => ({ ...step, positions }));
+}

@@ -1,0 +1,211 @@
+/** Fetches chunks from willing repairers, one repairer after another, and believes none of them. */
+import { shuffled } from './chance.ts';
+import { Channel, PeerError, tolerating, type Meter } from './channel.ts';
+import { isTrusted } from './conclusion.ts';
+import { LIMITS, type Description, type PeerId, type Refusal, type Want } from './messages.ts';
+import { inParallel, packed, pagesOf } from './packing.ts';
+import type { Damage, Replica, World } from './ports.ts';
+import { CHUNK_BYTES, chunkLength, chunkNumbers, type VersionKey } from './versions.ts';
+
+const JOBS_AT_ONCE = 3;
+
+const REFUSALS: Record<Refusal, string> = {
+  'no-grant': 'has no grant that covers the version: this node has not proved to it that it had it',
+  damaged: 'has a damaged copy too',
+};
+
+/** A version that this node lacks, with the peers that say they hold it. */
+export interface Missing extends VersionKey {
+  mediaType: string;
+  holders: PeerId[];
+}
+
+interface Need {
+  key: VersionKey;
+  description: Description;
+  lacking: number[];
+  repairers: PeerId[];
+}
+
+interface Piece {
+  need: Need;
+  chunk: number;
+  bytes?: Uint8Array;
+}
+
+export class Repair {
+  /** Versions made whole so far. */
+  repaired = 0;
+  readonly meter: Meter = { bytes: 0 };
+  /** The last reason that each peer gave, or showed, for not helping. */
+  readonly refusals = new Map<PeerId, string>();
+  readonly #world: World;
+  readonly #replica: Replica;
+  readonly #signal: AbortSignal | undefined;
+  readonly #channels = new Map<PeerId, Channel>();
+  /** Peers that failed or lied. They are not asked again in this repair. */
+  readonly #dropped = new Set<PeerId>();
+
+  constructor(world: World, replica: Replica, signal: AbortSignal | undefined) {
+    this.#world = world;
+    this.#replica = replica;
+    this.#signal = signal;
+  }
+
+  /** Repairs the damage from peers, else from the source, and returns what is left of it. */
+  async mend(damage: Damage[], claimants: (key: VersionKey) => PeerId[] = () => []): Promise<Damage[]> {
+    if (damage.length === 0) return [];
+    const replica = this.#replica;
+    // Asking for a version names it, so strangers are asked only for what they named themselves.
+    const trusted = this.#inOrder(
+      this.#world.peers.holders(replica.au).filter((peer) => isTrusted(replica, peer)),
+    );
+    const stored = await replica.find(damage);
+    const needs = new Map<string, Need>();
+    damage.forEach((key, index) => {
+      const { description } = stored[index]!;
+      const repairers = [...new Set([...trusted, ...claimants(key)])];
+      needs.set(key.digest, { key, description, lacking: key.chunks, repairers });
+    });
+    await this.#restore([...needs.values()]);
+
+    let left = await replica.damage();
+    if (left.length > 0) {
+      const questions = left.map(({ urlKey, digest }) => ({ urlKey, keep: [digest] }));
+      await this.#world.source.ask(replica.au, questions, this.#signal);
+      left = await replica.damage();
+    }
+    const unmended = new Set(left.map(({ ordinal }) => ordinal));
+    this.repaired += damage.filter(({ ordinal }) => !unmended.has(ordinal)).length;
+    return left;
+  }
+
+  /** Fetches and shelves versions that this node lacks. Returns the digests of those that it got. */
+  async obtain(missing: Missing[]): Promise<Set<string>> {
+    const needs: Need[] = [];
+    const order = this.#inOrder([...new Set(missing.flatMap(({ holders }) => holders))]);
+    let undescribed = missing;
+    for (const peer of order) {
+      const described = new Set<Missing>();
+      for (const page of pagesOf(
+        undescribed.filter(({ holders }) => holders.includes(peer)),
+        LIMITS.descriptionsPerMessage,
+      )) {
+        const descriptions = await this.#from(peer, (channel) => this.#describe(channel, page));
+        descriptions?.forEach((description, index) => {
+          const key = page[index]!;
+          if (!description) return;
+          described.add(key);
+          needs.push({
+            key,
+            description: { ...description, mediaType: key.mediaType },
+            lacking: chunkNumbers(description.length),
+            repairers: order.filter((other) => key.holders.includes(other)),
+          });
+        });
+      }
+      undescribed = undescribed.filter((key) => !described.has(key));
+    }
+    const obtained = await this.#restore(needs);
+    this.repaired += obtained.size;
+    return obtained;
+  }
+
+  /** Those that have promised repairs come first. Chance spreads the load among them. */
+  #inOrder(peers: PeerId[]): PeerId[] {
+    const isWilling = (peer: PeerId): number => Number(this.#replica.ledger.evidence[peer]?.willing ?? false);
+    return shuffled(peers, this.#world.random).sort((a, b) => isWilling(b) - isWilling(a));
+  }
+
+  async #restore(needs: Need[]): Promise<Set<string>> {
+    const restored = new Set<string>();
+    const jobs = packed(needs, (need) => need.description.length, CHUNK_BYTES, LIMITS.wantsPerMessage);
+    await inParallel(jobs, JOBS_AT_ONCE, async (job) => {
+      const take = this.#pipeline(job);
+      for (const need of job) {
+        this.#signal?.throwIfAborted();
+        const isWhole = await this.#replica.restore(need.description, need.lacking, (chunk) =>
+          take(need, chunk),
+        );
+        if (isWhole) restored.add(need.key.digest);
+      }
+    });
+    await this.#replica.record([]);
+    return restored;
+  }
+
+  /** Hands out a job's chunks, fetched a message at a time and one message ahead. */
+  #pipeline(job: Need[]): (need: Need, chunk: number) => Promise<Uint8Array | undefined> {
+    const pieces = job.flatMap((need) => need.lacking.map((chunk): Piece => ({ need, chunk })));
+    const messages = packed(
+      pieces,
+      ({ need, chunk }) => chunkLength(need.description.length, chunk),
+      CHUNK_BYTES,
+    );
+    const places = new Map<string, { piece: Piece; message: number }>();
+    messages.forEach((inMessage, message) => {
+      for (const piece of inMessage)
+        places.set(`${piece.need.key.digest} ${piece.chunk}`, { piece, message });
+    });
+    const fetches: Promise<void>[] = [];
+    return async (need, chunk) => {
+      const { piece, message } = places.get(`${need.key.digest} ${chunk}`)!;
+      fetches[message] ??= this.#gather(messages[message]!);
+      const ahead = messages[message + 1];
+      // The job may end before it needs the message ahead.
+      if (ahead) (fetches[message + 1] ??= this.#gather(ahead)).catch(() => {});
+      await fetches[message];
+      const { bytes } = piece;
+      piece.bytes = undefined;
+      return bytes;
+    };
+  }
+
+  async #gather(pieces: Piece[]): Promise<void> {
+    for (const piece of pieces) if (piece.need.description.length === 0) piece.bytes = new Uint8Array();
+    for (const peer of new Set(pieces.flatMap(({ need }) => need.repairers))) {
+      const asked = pieces.filter(({ need, bytes }) => !bytes && need.repairers.includes(peer));
+      if (asked.length > 0) await this.#from(peer, (channel) => this.#fetch(channel, asked));
+    }
+  }
+
+  async #fetch(channel: Channel, pieces: Piece[]): Promise<void> {
+    const wants = pieces.map(({ need: { key }, chunk }): Want => ({
+      urlKey: key.urlKey,
+      digest: key.digest,
+      chunk,
+    }));
+    const { chunks } = await channel.ask({ type: 'fetch', au: this.#replica.au, wants });
+    pieces.forEach((piece, index) => {
+      const bytes = chunks[index];
+      if (typeof bytes === 'string') this.refusals.set(channel.peer, REFUSALS[bytes]);
+      else if (bytes && this.#world.crypto.isChunk(piece.need.description, piece.chunk, bytes))
+        piece.bytes = bytes;
+      else throw new PeerError('sent bytes that fail their digest');
+    });
+  }
+
+  async #describe(channel: Channel, keys: VersionKey[]): Promise<(Description | undefined)[]> {
+    const versions = keys.map(({ urlKey, digest }) => ({ urlKey, digest }));
+    const { descriptions } = await channel.ask({ type: 'describe', au: this.#replica.au, versions });
+    return keys.map((key, index) => {
+      const description = descriptions[index];
+      if (typeof description === 'string') return void this.refusals.set(channel.peer, REFUSALS[description]);
+      if (description && this.#world.crypto.describes(description, key)) return description;
+      throw new PeerError('described another version than the one asked for');
+    });
+  }
+
+  async #from<T>(peer: PeerId, work: (channel: Channel) => Promise<T>): Promise<T | undefined> {
+    if (this.#dropped.has(peer)) return undefined;
+    const channel = this.#channels.get(peer) ?? new Channel(this.#world, peer, this.meter, this.#signal);
+    this.#channels.set(peer, channel);
+    const done = await tolerating(
+      this.refusals,
+      peer,
+      work(channel).then((result) => ({ result })),
+    );
+    if (!done) this.#dropped.add(peer);
+    return done?.result;
+  }
+}

@@ -1,0 +1,39 @@
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+/** The numbers that a network may choose for itself. */
+export interface Rules {
+  /** Proven holders drawn for a poll. */
+  voters: number;
+  /** Further holders invited, so that they can earn grants. */
+  newcomers: number;
+  minQuorum: number;
+  maxQuorum: number;
+  landslide: number;
+  /** The share of a batch that a peer must prove to earn the rest. */
+  batchShare: number;
+  pollIntervalMs: number;
+  /** The least time a voter is given to hash and answer. A large AU adds to it. */
+  patienceMs: number;
+  /** What `safe` means. */
+  copies: number;
+  repairers: number;
+}
+
+export const DEFAULT_RULES: Rules = {
+  voters: 10,
+  newcomers: 3,
+  minQuorum: 2,
+  maxQuorum: 5,
+  landslide: 0.75,
+  batchShare: 0.9,
+  pollIntervalMs: 30 * DAY_MS,
+  patienceMs: 2 * MINUTE_MS,
+  copies: 3,
+  repairers: 2,
+};
+
+export function quorumOf(provenHolders: number, rules: Rules): number {
+  return Math.min(rules.maxQuorum, Math.max(rules.minQuorum, Math.floor(provenHolders / 2) + 1));
+}

@@ -1,0 +1,214 @@
+/** What the poller does with the votes: repair, ask the source, tally, and act on the verdicts. */
+import { sift, type Alarm } from './alarms.ts';
+import { caseOf, casesOf, claimsOn, type Case, type Docket, type Response } from './ballots.ts';
+import type { Canvassed } from './canvass.ts';
+import { hasProved, type LedgerEvent } from './ledger.ts';
+import type { SourceAnswer } from './ports.ts';
+import { rangesOf, union, type Ranges } from './ranges.ts';
+import type { Missing, Repair } from './repair.ts';
+import { quorumOf } from './rules.ts';
+import { hasNews, isVolatile, judge, type Judgement, type Thresholds, type Verdict } from './tally.ts';
+import { versionsOfUrl, type Held, type Inventory } from './versions.ts';
+
+export interface Settled {
+  verdicts: Map<string, Verdict>;
+  /** URLs that agreed. They are only counted, since they are nearly all. */
+  agreed: number;
+  votes: number;
+  quorum: number;
+  unrepaired: number;
+  alarms: Alarm[];
+  bytesChecked: number;
+  inventory: Inventory;
+  volatile: Ranges;
+  events: LedgerEvent[];
+}
+
+export class Settlement {
+  readonly #poll: Canvassed;
+  readonly #repair: Repair;
+  readonly #voters: Response[];
+  readonly #thresholds: Thresholds;
+  readonly #everProved: Ranges;
+  /** Ordinals that have been hashed intact under the nonce. */
+  readonly #testable: Set<number>;
+  readonly #hadNothingToTest: boolean;
+  readonly #sourceAnswers = new Map<string, SourceAnswer>();
+  #inventory: Inventory;
+  #bytesChecked = 0;
+
+  constructor(poll: Canvassed, repair: Repair) {
+    this.#poll = poll;
+    this.#repair = repair;
+    this.#inventory = poll.proof;
+    const { world, replica } = poll.context;
+    const { ledger } = replica;
+    this.#testable = new Set(poll.proof.versions.map(({ ordinal }) => ordinal));
+    for (const { ordinal } of poll.damage) this.#testable.delete(ordinal);
+    this.#hadNothingToTest = !poll.proof.versions.some((v) => v.length > 0 && this.#testable.has(v.ordinal));
+
+    const proven = world.peers.holders(replica.au).filter((peer) => hasProved(ledger, peer));
+    // A node with nothing to test its peers by can only take their word that they are holders.
+    const takesWord = proven.length === 0 && this.#hadNothingToTest;
+    this.#voters = poll.responses.filter(({ peer, signed }) =>
+      takesWord ? signed.finding.held > 0 : hasProved(ledger, peer),
+    );
+    const holders = takesWord ? this.#voters.length : proven.length;
+    this.#thresholds = { quorum: quorumOf(holders, world.rules), landslide: world.rules.landslide };
+    this.#everProved = Object.values(ledger.grants).reduce<Ranges>(
+      (all, { proved }) => union(all, proved),
+      [],
+    );
+  }
+
+  async run(): Promise<Settled> {
+    const { damage, responses, context } = this.#poll;
+    const { world, replica } = context;
+    const unmended = await this.#repair.mend(damage, ({ urlKey, digest }) =>
+      claimsOn(responses, urlKey, digest).map(({ peer }) => peer),
+    );
+    await this.#askSource();
+    await this.#testClaims();
+
+    const verdicts = new Map<string, Verdict>(damage.map(({ urlKey }) => [urlKey, 'damaged']));
+    const disputes = new Map<Case, Judgement>();
+    const volatile: number[] = [];
+    let agreed = 0;
+    for (const url of casesOf(this.#docket())) {
+      const judgement = verdicts.has(url.urlKey) ? undefined : this.#judge(url);
+      if (!judgement) continue;
+      if (judgement.verdict === 'agreed') agreed++;
+      else verdicts.set(url.urlKey, judgement.verdict);
+      if (judgement.verdict === 'volatile') volatile.push(url.held.find(({ current }) => current)!.ordinal);
+      if (judgement.fetch || judgement.serve || judgement.alarms) disputes.set(url, judgement);
+    }
+    const unfetched = await this.#fetchMissing(disputes);
+    const alarms = await this.#act(disputes);
+
+    const { versions } = this.#inventory;
+    const hasGained = this.#inventory !== this.#poll.proof || damage.length > 0;
+    return {
+      verdicts,
+      agreed,
+      votes: this.#voters.filter(({ card }) => card.provedAny || this.#hadNothingToTest).length,
+      quorum: this.#thresholds.quorum,
+      unrepaired: unmended.length + unfetched,
+      alarms,
+      bytesChecked: this.#bytesChecked,
+      inventory: this.#inventory,
+      volatile: rangesOf(volatile),
+      events: hasGained
+        ? responses.flatMap(({ card }) => card.grantEvents(replica, versions, world.rules))
+        : [],
+    };
+  }
+
+  #docket(): Docket {
+    return {
+      versions: this.#inventory.versions,
+      responses: this.#voters,
+      everProved: this.#everProved,
+      wasTestable: ({ ordinal }) => this.#testable.has(ordinal),
+    };
+  }
+
+  #judge(url: Case): Judgement | undefined {
+    url.source = this.#sourceAnswers.get(url.urlKey);
+    return judge(url, this.#thresholds);
+  }
+
+  #withNews(): Case[] {
+    const cases: Case[] = [];
+    for (const url of casesOf(this.#docket())) {
+      if (url.ballots.some((ballot) => hasNews(url, ballot)) && !isVolatile(url)) cases.push(url);
+    }
+    return cases;
+  }
+
+  /** Most differences are only news. A sync brings that, and what still differs is fetched once more. */
+  async #askSource(): Promise<void> {
+    const { world, replica, signal } = this.#poll.context;
+    if (this.#withNews().length === 0) return;
+    await world.source.catchUp(replica.au, signal);
+    this.#inventory = await replica.inventory();
+    const questions = this.#withNews()
+      .filter(({ held }) => held.length > 0)
+      .map(({ urlKey, ballots }) => ({ urlKey, keep: ballots.flatMap(({ serves }) => serves ?? []) }));
+    if (questions.length === 0) return;
+    const answers = await world.source.ask(replica.au, questions, signal);
+    questions.forEach(({ urlKey }, index) => this.#sourceAnswers.set(urlKey, answers[index]));
+    this.#inventory = await replica.inventory();
+  }
+
+  /** Hashes what this node has gained since the snapshot, so that claims on it become proofs. */
+  async #testClaims(): Promise<void> {
+    const { responses, context } = this.#poll;
+    const { world, replica, nonce, signal } = context;
+    if (responses.every(({ claims }) => claims.size === 0)) return;
+    const damaged = new Set((await replica.damage()).map(({ ordinal }) => ordinal));
+    const isGained = ({ ordinal, urlKey, digest }: Held): boolean =>
+      !this.#testable.has(ordinal) && !damaged.has(ordinal) && claimsOn(responses, urlKey, digest).length > 0;
+    const only = this.#inventory.versions.filter(isGained);
+    if (only.length === 0) return;
+
+    const proof = await replica.prove(nonce, { only, signal });
+    this.#bytesChecked += proof.bytesHashed;
+    proof.versions.forEach(({ ordinal, urlKey, digest }, index) => {
+      this.#testable.add(ordinal);
+      const position = { level: 'version', index } as const;
+      for (const { peer, tag, current } of claimsOn(responses, urlKey, digest)) {
+        if (tag !== proof.tag(position, peer, world.self)) continue;
+        responses
+          .find((response) => response.peer === peer)!
+          .card.credit(proof, position, current ? 'current' : 'history');
+      }
+    });
+  }
+
+  /** Fetches what a landslide holds, and judges those URLs again. Returns how many could not be had. */
+  async #fetchMissing(disputes: Map<Case, Judgement>): Promise<number> {
+    const missing = [...disputes].flatMap(([{ urlKey }, { fetch: digest }]): Missing[] => {
+      if (digest === undefined) return [];
+      const claims = claimsOn(this.#voters, urlKey, digest);
+      const mediaType = commonest(claims.map((claim) => claim.mediaType));
+      return [{ urlKey, digest, mediaType, holders: claims.map(({ peer }) => peer) }];
+    });
+    if (missing.length === 0) return 0;
+    const obtained = await this.#repair.obtain(missing);
+    this.#inventory = await this.#poll.context.replica.inventory();
+    await this.#testClaims();
+    for (const [url, { fetch }] of disputes) {
+      if (fetch === undefined || !obtained.has(fetch)) continue;
+      const held = versionsOfUrl(this.#inventory.versions, url.urlKey);
+      disputes.set(url, this.#judge(caseOf(this.#docket(), url.urlKey, held)) ?? { verdict: 'missing' });
+    }
+    return missing.length - obtained.size;
+  }
+
+  async #act(disputes: Map<Case, Judgement>): Promise<Alarm[]> {
+    const { world, replica } = this.#poll.context;
+    if (disputes.size === 0) return [];
+    const raisedAt = world.clock.now();
+    const found = [...disputes].flatMap(([{ urlKey, ours }, { alarms = [] }]) =>
+      alarms.map((alarm): Alarm => ({ ...alarm, urlKey, ours, raisedAt })),
+    );
+    const { open, fresh } = sift(found, await replica.alarms());
+    // The alarm is durable before what is served changes, so a crash cannot make the change a quiet one.
+    if (fresh.length > 0) await replica.record([{ type: 'alarms', alarms: fresh }]);
+    const alarmed = new Set(open.map(({ urlKey }) => urlKey));
+    const toServe = [...disputes].filter(
+      ([url, { serve, alarms }]) => serve && (!alarms || alarmed.has(url.urlKey)),
+    );
+    for (const [{ urlKey }, { serve }] of toServe) await replica.serve(urlKey, serve!.digest);
+    if (toServe.length > 0) {
+      await replica.record([]);
+      this.#inventory = await replica.inventory();
+    }
+    return open;
+  }
+}
+
+function commonest(values: string[]): string {
+  const countOf = (value: string): number => values.filter((other) => other === value).length;
+  return values.toSorted((a, b) => countOf(b) - countOf(a))[0]!;
+}

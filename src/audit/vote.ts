@@ -1,0 +1,82 @@
+import { isSignedBy, isTrusted, selfCheck, signFinding, type PollContext } from './conclusion.ts';
+import { LIMITS, type Claim, type PeerId, type Probe, type Reply, type Signed } from './messages.ts';
+import type { Damage, Proof } from './ports.ts';
+import { Responder } from './responder.ts';
+import type { Scorecard } from './scorecard.ts';
+
+const BAD_REQUEST: Reply = { type: 'decline', reason: 'bad-request' };
+
+/** One node's part in another's poll, from the moment the nonce is known. */
+export class Vote {
+  /** Set once the result is recorded. Only claims are left to hand over. */
+  finished = false;
+  readonly #context: PollContext;
+  readonly #poller: PeerId;
+  #hashing: Promise<{ proof: Proof; responder: Responder }> | undefined;
+  #finishing: Promise<Reply> | undefined;
+  #claims: Claim[] = [];
+
+  constructor(context: PollContext, poller: PeerId) {
+    this.#context = context;
+    this.#poller = poller;
+    const { world, replica, nonce, signal } = context;
+    this.#hashing = replica
+      .prove(nonce, { signal })
+      .then((proof) => ({ proof, responder: new Responder(world.self, poller, proof) }));
+    // A failure reaches the poller with its next request, which may never come.
+    this.#hashing.catch(() => {});
+  }
+
+  async probe(probes: Probe[]): Promise<Reply> {
+    if (!this.#hashing) return BAD_REQUEST;
+    const answers = (await this.#hashing).responder.answer(probes);
+    return answers ? { type: 'probe', answers } : BAD_REQUEST;
+  }
+
+  finish(signed: Signed): Promise<Reply> {
+    return (this.#finishing ??= this.#conclude(signed));
+  }
+
+  claims(from: number): Reply {
+    return { type: 'claims', claims: this.#claims.slice(from, from + LIMITS.claimsPerMessage) };
+  }
+
+  async #conclude(theirs: Signed): Promise<Reply> {
+    const context = this.#context;
+    const { world, replica, nonce } = context;
+    if (!this.#hashing || !isSignedBy(context, this.#poller, theirs)) return BAD_REQUEST;
+    const hashing = this.#hashing;
+    this.#hashing = undefined;
+    const { proof, responder } = await hashing;
+    const { card } = responder;
+
+    const { damage } = await selfCheck(context, proof, [card]);
+    const complete = theirs.finding.damaged === 0 && card.isComplete(proof.versions, replica.ledger.volatile);
+    const poller = { peer: this.#poller, complete, ...theirs };
+    await replica.record([
+      ...card.grantEvents(replica, proof.versions, world.rules),
+      { type: 'vote', at: world.clock.now(), nonce, revision: proof.revision, poller },
+    ]);
+    if (damage.length > 0) world.damageFound(replica.au);
+    if (isTrusted(replica, this.#poller)) this.#claims = this.#claimsOf(proof, card, damage);
+    this.finished = true;
+    return {
+      type: 'finish',
+      signed: signFinding(context, proof, card, damage.length),
+      claims: this.#claims.length,
+    };
+  }
+
+  #claimsOf(proof: Proof, card: Scorecard, damage: Damage[]): Claim[] {
+    const damagedOrdinals = new Set(damage.map(({ ordinal }) => ordinal));
+    const claims: Claim[] = [];
+    proof.versions.forEach((version, index) => {
+      const { urlKey, digest, mediaType, current } = version;
+      const damaged = damagedOrdinals.has(version.ordinal);
+      if (!damaged && (!current || card.provedWhole(version))) return;
+      const tag = proof.tag({ level: 'version', index }, this.#context.world.self, this.#poller);
+      claims.push({ urlKey, digest, mediaType, current, damaged, tag });
+    });
+    return claims;
+  }
+}

@@ -1,0 +1,122 @@
+import type { DeclineReason, PeerId, PollRequest, Reply } from './messages.ts';
+import type { Replica, World } from './ports.ts';
+import { MINUTE_MS } from './rules.ts';
+import { Vote } from './vote.ts';
+
+const OPEN_POLLS_PER_PEER = 4;
+/** How long a request is held before the poller is told to ask again. */
+const HOLD_MS = 25_000;
+/** A poller that is still hashing checks in three times as often. */
+export const IDLE_MS = 30 * MINUTE_MS;
+/** Time for a start to follow an invitation, or for claims to be collected. */
+const BRIEF_IDLE_MS = 3 * MINUTE_MS;
+
+interface Session {
+  poll: string;
+  replica: Replica;
+  contribution: string;
+  abort: AbortController;
+  cancelExpiry: () => void;
+  vote?: Vote;
+}
+
+function decline(reason: DeclineReason): Reply {
+  return { type: 'decline', reason };
+}
+
+/** Keeps the polls that this node is voting in. They outlive connections, so a dropped one wastes no hashing. */
+export class Voter {
+  readonly #world: World;
+  readonly #sessions = new Map<PeerId, Map<string, Session>>();
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  async handle(poller: PeerId, request: PollRequest): Promise<Reply> {
+    if (request.type === 'invite') return this.#invited(poller, request.poll, request.au);
+    const session = this.#sessions.get(poller)?.get(request.poll);
+    if (!session) return decline('unknown-poll');
+    const reply = await this.#reply(poller, session, request);
+    if (reply.type === 'decline') this.#drop(poller, session);
+    else this.#expireLater(poller, session);
+    return reply;
+  }
+
+  close(): void {
+    for (const [poller, sessions] of this.#sessions)
+      for (const session of sessions.values()) this.#drop(poller, session);
+  }
+
+  async #invited(poller: PeerId, poll: string, au: string): Promise<Reply> {
+    const replica = this.#world.replica(au);
+    if (!replica) return decline('not-held');
+    if (!(await replica.available())) return decline('unavailable');
+    const sessions = this.#sessions.get(poller) ?? new Map<string, Session>();
+    let session = sessions.get(poll);
+    if (!session) {
+      // A node polls an AU once at a time, so its earlier poll is over.
+      for (const earlier of sessions.values()) if (earlier.replica.au === au) this.#drop(poller, earlier);
+      const open = [...sessions.values()].filter(({ vote }) => !vote?.finished);
+      if (open.length >= OPEN_POLLS_PER_PEER) return decline('busy');
+      const contribution = this.#world.random.token();
+      session = { poll, replica, contribution, abort: new AbortController(), cancelExpiry: () => {} };
+      this.#sessions.set(poller, sessions.set(poll, session));
+      this.#expireLater(poller, session);
+    }
+    const bytes = 2 ** Math.ceil(Math.log2(replica.bytes + 1));
+    return { type: 'invite', contribution: session.contribution, bytes };
+  }
+
+  #reply(
+    poller: PeerId,
+    session: Session,
+    request: Exclude<PollRequest, { type: 'invite' }>,
+  ): Reply | Promise<Reply> {
+    const world = this.#world;
+    if (request.type === 'start') {
+      const { secret, contributions } = request;
+      // Our own contribution is what makes the nonce fresh, so that nobody can have hashed ahead.
+      if (
+        world.crypto.hash('commitment', [secret]) !== session.poll ||
+        !contributions.includes(session.contribution)
+      ) {
+        return decline('bad-request');
+      }
+      const nonce = world.crypto.hash('nonce', [secret, ...contributions]);
+      session.vote ??= new Vote(
+        { world, replica: session.replica, nonce, signal: session.abort.signal },
+        poller,
+      );
+      return { type: 'start' };
+    }
+    const { vote } = session;
+    if (!vote) return decline('bad-request');
+    if (request.type === 'claims') return vote.claims(request.from);
+    if (request.type === 'finish') return this.#held(vote.finish(request.signed));
+    if (request.probes.length === 0) return { type: 'probe', answers: [] };
+    return this.#held(vote.probe(request.probes));
+  }
+
+  #held(work: Promise<Reply>): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.#world.clock.after(HOLD_MS, () => resolve({ type: 'wait' }));
+      work.then(resolve, reject).finally(cancel).catch(reject);
+    });
+  }
+
+  #expireLater(poller: PeerId, session: Session): void {
+    if (session.abort.signal.aborted) return;
+    session.cancelExpiry();
+    const idleMs = session.vote && !session.vote.finished ? IDLE_MS : BRIEF_IDLE_MS;
+    session.cancelExpiry = this.#world.clock.after(idleMs, () => this.#drop(poller, session));
+  }
+
+  #drop(poller: PeerId, session: Session): void {
+    session.cancelExpiry();
+    session.abort.abort();
+    const sessions = this.#sessions.get(poller);
+    if (sessions?.get(session.poll) === session) sessions.delete(session.poll);
+    if (sessions?.size === 0) this.#sessions.delete(poller);
+  }
+}
