@@ -29,6 +29,8 @@ export interface Staged {
   length: number;
   /** In hex, by `Capture.algorithm`. Keeping the body records it as `Known.listedHash`. */
   digest?: string;
+  /** The name that polls know this version by. */
+  versionDigest(): string;
   /** Resolves when there is room for more, which is before the body is durable. */
   keep(): Promise<void>;
   discard(): Promise<void>;

@@ -1,0 +1,101 @@
+import { join } from 'node:path';
+import { pagesOf } from '../audit/packing.ts';
+import { messageOf, QuorateError } from '../errors.ts';
+import type { Rows } from './catalog.ts';
+import type { Hashers } from './hashers.ts';
+import { journalRecord, seal, type JournalEvent, type Signer } from './journal.ts';
+import { seqKey, type Summary } from './rows.ts';
+import { Segments } from './segments.ts';
+import { Transaction } from './transaction.ts';
+import type { Volume } from './volume.ts';
+
+const EVENTS_PER_ENTRY = 2000;
+
+export interface Facilities {
+  volume: Volume;
+  hashers: Hashers;
+  sign: Signer;
+  sealBytes: number;
+}
+
+/** One AU's segments and rows, and the one way to change them. */
+export class Archive {
+  summary: Summary;
+  readonly rows: Rows;
+  readonly segments: Segments;
+  readonly facilities: Facilities;
+  #lastCommit: Promise<unknown> = Promise.resolve();
+
+  constructor(facilities: Facilities, folderName: string, rows: Rows, summary: Summary) {
+    this.facilities = facilities;
+    this.rows = rows;
+    this.summary = summary;
+    this.segments = new Segments(
+      join(facilities.volume.path, folderName),
+      facilities.sealBytes,
+      () => this.summary,
+    );
+  }
+
+  /** Commits take turns. When one fails, nothing of it stays. */
+  commit<T>(change: (transaction: Transaction) => Promise<T> | T): Promise<T> {
+    const committed = this.#lastCommit.then(() => this.#commitNow(change));
+    this.#lastCommit = committed.catch(() => {});
+    return committed;
+  }
+
+  async record(events: JournalEvent[]): Promise<void> {
+    for (const page of pagesOf(events, EVENTS_PER_ENTRY))
+      await this.commit((transaction) => transaction.record(page));
+  }
+
+  async idle(): Promise<void> {
+    await this.#lastCommit;
+  }
+
+  /** Bodies are durable before the journal speaks of them, and the journal before the catalog does. */
+  async #commitNow<T>(change: (transaction: Transaction) => Promise<T> | T): Promise<T> {
+    const transaction = new Transaction(this.rows, this.summary);
+    const { summary, appenders, events } = transaction;
+    let committed = false;
+    try {
+      const result = await change(transaction);
+      await this.facilities.volume.requireAvailable();
+      const syncs = await Promise.allSettled(appenders.map((appender) => appender.sync()));
+      for (const sync of syncs) if (sync.status === 'rejected') throw sync.reason;
+      if (events.length > 0) await this.#appendEntry(transaction);
+      for (const { segment, end } of appenders) summary.segments[segment] = end;
+      await this.rows.write(transaction.writes());
+      this.summary = summary;
+      committed = true;
+      return result;
+    } catch (error) {
+      throw storageError(error, this.segments.folder);
+    } finally {
+      await Promise.all(appenders.map((appender) => this.segments.release(appender, committed)));
+    }
+  }
+
+  async #appendEntry(transaction: Transaction): Promise<void> {
+    const { summary, events } = transaction;
+    const seq = ++summary.seq;
+    const { text, hash } = seal(
+      { seq, previous: summary.head, at: Date.now(), events },
+      this.facilities.sign,
+    );
+    summary.head = hash;
+    const appender = await this.segments.take('journal', summary);
+    transaction.appenders.push(appender);
+    transaction.set('entry', seqKey(seq), text);
+    transaction.set('entryPlace', seqKey(seq), appender.add(journalRecord(seq, text)));
+    await appender.sync();
+  }
+}
+
+export function storageError(error: unknown, folder: string): QuorateError {
+  if (error instanceof QuorateError) return error;
+  const remedy = 'Check that the disk has room and is healthy, then try again.';
+  return new QuorateError('failed', `Could not write to ${folder}: ${messageOf(error)}.`, remedy, {
+    cause: error,
+  });
+}

@@ -1,0 +1,166 @@
+/** The index, in LevelDB. */
+import { crc32 } from 'node:zlib';
+import { Level } from 'level';
+import { codeOf, messageOf, QuorateError } from '../errors.ts';
+import type { Tables } from './rows.ts';
+
+type Table = keyof Tables;
+type Database = Level<string, string>;
+type Snapshot = ReturnType<Database['snapshot']>;
+
+const PREFIXES: Record<Table, string> = {
+  summary: 'S',
+  url: 'U',
+  alarms: 'A',
+  body: 'B',
+  damage: 'D',
+  entry: 'E',
+  entryPlace: 'P',
+};
+const PAST_EVERY_KEY = '~';
+const PAGE_ROWS = 2000;
+const PAGE_BYTES = 1024 * 1024;
+const CHECKSUM_DIGITS = 8;
+
+export class CorruptCatalogError extends QuorateError {
+  override readonly name = 'CorruptCatalogError';
+
+  constructor(detail: string) {
+    super(
+      'unavailable',
+      `The catalog is corrupt (${detail}).`,
+      'It is being rebuilt from the segments: try again.',
+    );
+  }
+}
+
+export type Write = { [T in Table]: { table: T; key: string; value: Tables[T] | undefined } }[Table];
+
+/** LevelDB does not check what it reads, so each row carries a checksum over its key and value. */
+function checksumOf(key: string, json: string): string {
+  return crc32(json, crc32(key)).toString(16).padStart(CHECKSUM_DIGITS, '0');
+}
+
+export class Catalog {
+  readonly db: Database;
+  onCorrupt: (error: CorruptCatalogError) => void = () => {};
+
+  constructor(path: string) {
+    // Rows are mostly digests, which do not compress.
+    this.db = new Level(path, { compression: false, writeBufferSize: 16 * 1024 * 1024 });
+  }
+
+  async open(): Promise<void> {
+    await this.guarded(this.db.open());
+  }
+
+  /** The rows of one AU. With no AU, keys are those of the AUs. */
+  of(auKey: string): Rows {
+    return new Rows(this, auKey, undefined);
+  }
+
+  corrupt(detail: string): CorruptCatalogError {
+    const error = new CorruptCatalogError(detail);
+    this.onCorrupt(error);
+    return error;
+  }
+
+  async guarded<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      const cause = codeOf(error) === 'LEVEL_DATABASE_NOT_OPEN' ? ((error as Error).cause ?? error) : error;
+      const isBroken = /^(Corruption|IO error: .*\.ldb|IO error: .*MANIFEST)|\.ldb: /.test(messageOf(cause));
+      throw isBroken && !/No space|Too many open|Permission/.test(messageOf(cause))
+        ? this.corrupt(messageOf(cause))
+        : cause;
+    }
+  }
+}
+
+export class Rows {
+  readonly catalog: Catalog;
+  readonly #auKey: string;
+  readonly #snapshot: Snapshot | undefined;
+
+  constructor(catalog: Catalog, auKey: string, snapshot: Snapshot | undefined) {
+    this.catalog = catalog;
+    this.#auKey = auKey;
+    this.#snapshot = snapshot;
+  }
+
+  /** Reads rows as they all stood at one moment. */
+  async frozen<T>(read: (rows: Rows) => Promise<T>): Promise<T> {
+    const snapshot = this.catalog.db.snapshot();
+    try {
+      return await read(new Rows(this.catalog, this.#auKey, snapshot));
+    } finally {
+      await snapshot.close();
+    }
+  }
+
+  async get<T extends Table>(table: T, keys: string[]): Promise<(Tables[T] | undefined)[]> {
+    const prefix = this.#prefix(table);
+    const fullKeys = keys.map((key) => prefix + key);
+    const values = await this.catalog.guarded(
+      this.catalog.db.getMany(fullKeys, { snapshot: this.#snapshot }),
+    );
+    return values.map((value, index) =>
+      value === undefined ? undefined : this.#decode<T>(fullKeys[index]!, value),
+    );
+  }
+
+  async *pages<T extends Table>(table: T, after: string = ''): AsyncGenerator<[string, Tables[T]][]> {
+    const prefix = this.#prefix(table);
+    const options = { gt: prefix + after, lt: prefix + PAST_EVERY_KEY, highWaterMarkBytes: PAGE_BYTES };
+    const iterator = this.catalog.db.iterator({ ...options, snapshot: this.#snapshot });
+    const nextPage = (): Promise<[string, string][]> => this.catalog.guarded(iterator.nextv(PAGE_ROWS));
+    let coming = nextPage();
+    try {
+      for (let page = await coming; page.length > 0; page = await coming) {
+        // LevelDB reads the next page on its own thread while this one is decoded.
+        (coming = nextPage()).catch(() => {});
+        yield page.map(([key, value]) => [key.slice(prefix.length), this.#decode<T>(key, value)]);
+      }
+    } finally {
+      await iterator.close();
+    }
+  }
+
+  async all<T extends Table>(table: T): Promise<[string, Tables[T]][]> {
+    const rows: [string, Tables[T]][] = [];
+    for await (const page of this.pages(table)) rows.push(...page);
+    return rows;
+  }
+
+  /** Atomic. It is not synced, since whatever is lost is found again in the segments. */
+  async write(writes: Iterable<Write>): Promise<void> {
+    const batch = this.catalog.db.batch();
+    for (const { table, key, value } of writes) {
+      const fullKey = this.#prefix(table) + key;
+      if (value === undefined) batch.del(fullKey);
+      else {
+        const json = JSON.stringify(value);
+        batch.put(fullKey, checksumOf(fullKey, json) + json);
+      }
+    }
+    await this.catalog.guarded(batch.write());
+  }
+
+  async clear(): Promise<void> {
+    for (const table of Object.keys(PREFIXES) as Table[]) {
+      const prefix = this.#prefix(table);
+      await this.catalog.guarded(this.catalog.db.clear({ gte: prefix, lt: prefix + PAST_EVERY_KEY }));
+    }
+  }
+
+  #prefix(table: Table): string {
+    return PREFIXES[table] + this.#auKey;
+  }
+
+  #decode<T extends Table>(key: string, value: string): Tables[T] {
+    const json = value.slice(CHECKSUM_DIGITS);
+    if (!value.startsWith(checksumOf(key, json))) throw this.catalog.corrupt('a row fails its checksum');
+    return JSON.parse(json) as Tables[T];
+  }
+}

@@ -1,0 +1,31 @@
+/** How URLs, versions and bodies are named. docs/protocol.md has the definitions and test vectors. */
+import { hash } from 'node:crypto';
+import { CID } from 'multiformats/cid';
+import { code as RAW } from 'multiformats/codecs/raw';
+import { create as multihash } from 'multiformats/hashes/digest';
+
+const SHA2_256 = 0x12;
+
+export interface BodyDigests {
+  sha256: string;
+  length: number;
+  /** One for each chunk. */
+  chunks: string[];
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return hash('sha256', data, 'hex');
+}
+
+export function urlKeyOf(url: string): string {
+  return sha256(`quorate url\n${url}`);
+}
+
+/** Binds the length and every chunk, so that a repairer's description can be checked before a byte is fetched. */
+export function versionDigestOf(body: BodyDigests): string {
+  return sha256(`quorate version\n${body.sha256}\n${body.length}\n${body.chunks.join('')}`);
+}
+
+export function cidOf(sha256Hex: string): string {
+  return CID.createV1(RAW, multihash(SHA2_256, Buffer.from(sha256Hex, 'hex'))).toString();
+}

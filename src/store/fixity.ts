@@ -1,0 +1,102 @@
+/** Checks stored bodies against their recorded digests. */
+import { pagesOf } from '../audit/packing.ts';
+import { chunkNumbers } from '../audit/versions.ts';
+import type { Archive } from './archive.ts';
+import { UNREADABLE } from './hash-tasks.ts';
+import type { Located, PassOptions } from './hashers.ts';
+import { journalRecord, type JournalEvent, type VersionRecord } from './journal.ts';
+import { chunksOf, type HeldBody } from './rows.ts';
+
+const ROWS_PER_READ = 5000;
+const ENTRIES_PER_COMMIT = 32;
+
+type Body = Pick<VersionRecord, 'sha256' | 'length' | 'chunks'>;
+
+/** For each body, undefined if its record is whole, else the chunks that fail, which may be none. */
+export async function faultsOf(
+  { facilities, segments }: Archive,
+  bodies: { body: Body; place: Located | undefined }[],
+  options?: PassOptions,
+): Promise<(number[] | undefined)[]> {
+  const places = bodies.flatMap(({ place }) => place ?? []);
+  const { firstChunk, digests, faults } = await facilities.hashers.pass(segments.folder, places, options);
+  let next = 0;
+  return bodies.map(({ body, place }) => {
+    if (!place) return chunkNumbers(body.length);
+    const first = firstChunk[next++]!;
+    const bad: number[] = [];
+    let isWhole = true;
+    chunksOf(body).forEach((recorded, chunk) => {
+      const slot = first + chunk;
+      if (faults[slot] === UNREADABLE || digests.toString('hex', slot * 32, slot * 32 + 32) !== recorded)
+        bad.push(chunk);
+      isWhole &&= faults[slot] === 0;
+    });
+    return isWhole && bad.length === 0 ? undefined : bad;
+  });
+}
+
+export async function placesOf(
+  { rows }: Pick<Archive, 'rows'>,
+  sha256s: string[],
+): Promise<(Located | undefined)[]> {
+  const pages = await Promise.all(pagesOf(sha256s, ROWS_PER_READ).map((page) => rows.get('body', page)));
+  return pages.flat();
+}
+
+/** Records what is found, both new damage and damage that has gone. Returns the bytes hashed. */
+export async function checkVersions(
+  archive: Archive,
+  versions: readonly HeldBody[],
+  options?: PassOptions,
+): Promise<number> {
+  const sharers = new Map<string, HeldBody[]>();
+  for (const version of versions) {
+    const others = sharers.get(version.sha256);
+    if (others) others.push(version);
+    else sharers.set(version.sha256, [version]);
+  }
+  const places = await placesOf(archive, [...sharers.keys()]);
+  const bodies = [...sharers.values()].map(([body], index) => ({ body: body!, place: places[index] }));
+  const faults = await faultsOf(archive, bodies, options);
+
+  const known = new Map(archive.summary.damagedBodies > 0 ? await archive.rows.all('damage') : []);
+  const events: JournalEvent[] = [];
+  bodies.forEach(({ body: { sha256 } }, index) => {
+    const [chunks, before] = [faults[index], known.get(sha256)];
+    if (!chunks && before) events.push({ type: 'mended', sha256 });
+    if (!chunks) return;
+    const affected = sharers.get(sha256)!.map(({ urlKey, digest, ordinal }) => ({ urlKey, digest, ordinal }));
+    const listed = new Set(before?.versions.map(({ ordinal }) => ordinal));
+    const isNews =
+      String(before?.chunks) !== String(chunks) || affected.some(({ ordinal }) => !listed.has(ordinal));
+    if (isNews) events.push({ type: 'damage', sha256, chunks, versions: affected });
+  });
+  await archive.record(events);
+  return bodies.reduce((bytes, { place }) => bytes + (place?.length ?? 0), 0);
+}
+
+/** Writes again, from the catalog, every journal entry whose record is lost or rotten. Returns how many. */
+export async function mendJournal(archive: Archive): Promise<number> {
+  const { rows, segments, facilities } = archive;
+  const entries = await rows.all('entryPlace');
+  const { faults } = await facilities.hashers.pass(
+    segments.folder,
+    entries.map(([, place]) => ({ ...place, length: 0 })),
+  );
+  const lost = entries.filter((_, index) => faults[index] !== 0).map(([key]) => key);
+  for (const keys of pagesOf(lost, ENTRIES_PER_COMMIT)) {
+    await archive.commit(async (transaction) => {
+      const texts = await rows.get('entry', keys);
+      await facilities.volume.requireAvailable();
+      const appender = await segments.take('journal');
+      transaction.appenders.push(appender);
+      keys.forEach((key, index) => {
+        const text = texts[index];
+        if (text === undefined) throw rows.catalog.corrupt('a journal entry is missing');
+        transaction.set('entryPlace', key, appender.add(journalRecord(Number(key), text)));
+      });
+    });
+  }
+  return lost.length;
+}

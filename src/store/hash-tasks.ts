@@ -1,0 +1,27 @@
+/** What goes to the hashing workers, and what comes back. */
+
+/** For each chunk: its offset, the length of the head that precedes it there, its length, and 1 if it ends a record. */
+export const ITEM_FIELDS = 4;
+
+export const ROTTEN_RECORD = 1;
+export const UNREADABLE = 2;
+
+export interface PassTask {
+  folder: string;
+  segment: string;
+  /** In hex. Empty for plain digests. */
+  nonce: string;
+  items: Float64Array;
+}
+
+export interface PassResult {
+  digests: Uint8Array;
+  faults: Uint8Array;
+}
+
+export interface BodyTask {
+  path: string;
+  start: number;
+  length: number;
+  algorithm?: string;
+}

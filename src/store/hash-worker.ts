@@ -1,0 +1,152 @@
+/** Runs on worker threads. Reads are synchronous here: the thread has nothing else to do. */
+import { createHash, hash, type Hash } from 'node:crypto';
+import { closeSync, openSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { CHUNK_BYTES } from '../audit/versions.ts';
+import { codeOf } from '../errors.ts';
+import type { BodyDigests } from './digests.ts';
+import {
+  ITEM_FIELDS,
+  ROTTEN_RECORD,
+  UNREADABLE,
+  type BodyTask,
+  type PassResult,
+  type PassTask,
+} from './hash-tasks.ts';
+import { isIntactHead, RECORD_END } from './warc-record.ts';
+
+/** Small enough to stay in the processor's cache between the read and the hash. */
+const WINDOW_BYTES = 256 * 1024;
+/** These are troubles of this process, and no sign of damage. */
+const NOT_DAMAGE = new Set(['EMFILE', 'ENFILE', 'ENOMEM', 'EACCES']);
+
+const sharedWindow = Buffer.allocUnsafeSlow(WINDOW_BYTES);
+
+function readExactly(fd: number, into: Buffer, position: number): Buffer {
+  for (let done = 0; done < into.length;) {
+    const count = readSync(fd, into, done, into.length - done, position + done);
+    if (count === 0) throw new Error('The segment ends too soon.');
+    done += count;
+  }
+  return into;
+}
+
+function feed(fd: number, position: number, length: number, hashes: Hash[]): void {
+  for (let done = 0; done < length; done += WINDOW_BYTES) {
+    const piece = readExactly(
+      fd,
+      sharedWindow.subarray(0, Math.min(WINDOW_BYTES, length - done)),
+      position + done,
+    );
+    for (const running of hashes) running.update(piece);
+  }
+}
+
+/** Serves neighbouring small records from one read. */
+class Reader {
+  readonly fd: number;
+  readonly #window = Buffer.allocUnsafeSlow(WINDOW_BYTES);
+  #start = 0;
+  #end = 0;
+
+  constructor(path: string) {
+    this.fd = openSync(path, 'r');
+  }
+
+  bytesAt(position: number, length: number, readAhead: number): Buffer {
+    if (position >= this.#start && position + length <= this.#end) {
+      return this.#window.subarray(position - this.#start, position - this.#start + length);
+    }
+    if (length < readAhead && length <= WINDOW_BYTES) {
+      this.#start = this.#end = position;
+      try {
+        this.#end += readSync(this.fd, this.#window, 0, Math.min(WINDOW_BYTES, readAhead), position);
+      } catch {
+        // The bad sector may be a neighbour's. The exact read below decides.
+      }
+      if (position + length <= this.#end) return this.#window.subarray(0, length);
+    }
+    return readExactly(this.fd, Buffer.allocUnsafe(length), position);
+  }
+}
+
+/** Hashes chunks of one segment, each after the nonce, and checks the records around them. */
+export default function pass({ folder, segment, nonce, items }: PassTask): PassResult {
+  const count = items.length / ITEM_FIELDS;
+  const digests = Buffer.alloc(count * 32);
+  const faults = new Uint8Array(count);
+  const prefix = Buffer.from(nonce, 'hex');
+  let reader: Reader;
+  try {
+    reader = new Reader(join(folder, segment));
+  } catch (error) {
+    if (NOT_DAMAGE.has(codeOf(error) ?? '')) throw error;
+    return { digests, faults: faults.fill(UNREADABLE) };
+  }
+  const lastEnd =
+    items[items.length - ITEM_FIELDS]! +
+    items[items.length - 3]! +
+    items[items.length - 2]! +
+    RECORD_END.length;
+  for (let item = 0; item < count; item++) {
+    const at = item * ITEM_FIELDS;
+    const [offset, headBytes, length, isLast] = [items[at]!, items[at + 1]!, items[at + 2]!, items[at + 3]!];
+    const start = offset + headBytes;
+    const isSmall = length <= WINDOW_BYTES / 4;
+    const bytesAt = (position: number, bytes: number): Buffer =>
+      reader.bytesAt(position, bytes, isSmall ? lastEnd - position : 0);
+    try {
+      if (headBytes > 0 && !isIntactHead(bytesAt(offset, headBytes), segment, offset))
+        faults[item] = ROTTEN_RECORD;
+    } catch {
+      faults[item] = ROTTEN_RECORD;
+    }
+    try {
+      if (isSmall) {
+        prefix.copy(sharedWindow);
+        bytesAt(start, length).copy(sharedWindow, prefix.length);
+        digests.write(
+          hash('sha256', sharedWindow.subarray(0, prefix.length + length), 'binary'),
+          item * 32,
+          'binary',
+        );
+      } else {
+        const running = createHash('sha256').update(prefix);
+        feed(reader.fd, start, length, [running]);
+        running.digest().copy(digests, item * 32);
+      }
+    } catch {
+      faults[item] = UNREADABLE;
+      continue;
+    }
+    try {
+      if (isLast && !bytesAt(start + length, RECORD_END.length).equals(RECORD_END))
+        faults[item] = ROTTEN_RECORD;
+    } catch {
+      faults[item] = ROTTEN_RECORD;
+    }
+  }
+  closeSync(reader.fd);
+  return { digests, faults };
+}
+
+/** Digests a body where it lies, whole and by chunk. */
+export function digestBody({ path, start, length, algorithm }: BodyTask): BodyDigests & { digest?: string } {
+  const fd = openSync(path, 'r');
+  try {
+    const whole = createHash('sha256');
+    const other = algorithm === undefined || algorithm === 'sha256' ? [] : [createHash(algorithm)];
+    // The first chunk is the start of the whole, so one hash serves both.
+    feed(fd, start, Math.min(length, CHUNK_BYTES), [whole, ...other]);
+    const chunks = [whole.copy().digest('hex')];
+    for (let done = CHUNK_BYTES; done < length; done += CHUNK_BYTES) {
+      const chunk = createHash('sha256');
+      feed(fd, start + done, Math.min(CHUNK_BYTES, length - done), [whole, chunk, ...other]);
+      chunks.push(chunk.digest('hex'));
+    }
+    const sha256 = whole.digest('hex');
+    return { sha256, length, chunks, digest: algorithm && (other[0]?.digest('hex') ?? sha256) };
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,126 @@
+import { availableParallelism } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import type { Piscina } from 'piscina';
+import { inParallel } from '../audit/packing.ts';
+import { CHUNK_BYTES, chunkCount, chunkLength } from '../audit/versions.ts';
+import type { BodyDigests } from './digests.ts';
+import { ITEM_FIELDS, type BodyTask, type PassResult, type PassTask } from './hash-tasks.ts';
+import type { Place } from './warc-record.ts';
+
+const MAX_THREADS = 8;
+/** A trip to a worker costs more than hashing a small body, so chunks go in bulk. */
+const TASK_BYTES = 2 * CHUNK_BYTES;
+const TASK_CHUNKS = 2048;
+
+export interface Located extends Place {
+  length: number;
+}
+
+/** The chunks of some bodies, hashed. Body `n` has its chunks from `firstChunk[n]` on. */
+export interface Hashed {
+  firstChunk: number[];
+  digests: Buffer;
+  faults: Uint8Array;
+  bytes: number;
+}
+
+export interface PassOptions {
+  nonce?: string;
+  signal?: AbortSignal;
+  onProgress?: (doneBytes: number, totalBytes: number) => void;
+}
+
+interface Job {
+  segment: string;
+  items: number[];
+  slots: number[];
+  bytes: number;
+}
+
+export class Hashers {
+  readonly #threads = Math.min(MAX_THREADS, availableParallelism());
+  #pool: Promise<Piscina> | undefined;
+
+  /** Reads each chunk once, in the order it lies on disk. */
+  async pass(folder: string, bodies: readonly Located[], options: PassOptions = {}): Promise<Hashed> {
+    const firstChunk: number[] = [];
+    let chunks = 0;
+    let bytes = 0;
+    for (const { length } of bodies) {
+      firstChunk.push(chunks);
+      chunks += chunkCount(length);
+      bytes += length;
+    }
+    const digests = Buffer.alloc(chunks * 32);
+    const faults = new Uint8Array(chunks);
+    let doneBytes = 0;
+    // Few tasks of one pass are queued at a time, so that passes take turns on the threads.
+    await inParallel(jobsFor(bodies, firstChunk), 2 * this.#threads, async (job) => {
+      options.signal?.throwIfAborted();
+      const task: PassTask = {
+        folder,
+        segment: job.segment,
+        nonce: options.nonce ?? '',
+        items: Float64Array.from(job.items),
+      };
+      const result = (await (await this.#started()).run(task)) as PassResult;
+      const hashed = Buffer.from(result.digests.buffer, result.digests.byteOffset, result.digests.length);
+      job.slots.forEach((slot, item) => {
+        hashed.copy(digests, slot * 32, item * 32, item * 32 + 32);
+        faults[slot] = result.faults[item]!;
+      });
+      options.onProgress?.((doneBytes += job.bytes), bytes);
+    });
+    return { firstChunk, digests, faults, bytes };
+  }
+
+  async digestBody(task: BodyTask): Promise<BodyDigests & { digest?: string }> {
+    return (await (await this.#started()).run(task, { name: 'digestBody' })) as BodyDigests;
+  }
+
+  async close(): Promise<void> {
+    await (await this.#pool)?.destroy();
+  }
+
+  #started(): Promise<Piscina> {
+    return (this.#pool ??= import('piscina').then(
+      ({ Piscina }) =>
+        new Piscina({
+          filename: fileURLToPath(import.meta.resolve('#built/store/hash-worker.js')),
+          minThreads: this.#threads,
+          maxThreads: this.#threads,
+          // A second task waits at the worker, so it does not idle while the main thread is busy.
+          concurrentTasksPerWorker: 2,
+          recordTiming: false,
+        }),
+    ));
+  }
+}
+
+function jobsFor(bodies: readonly Located[], firstChunk: number[]): Job[] {
+  const bySegment = new Map<string, number[]>();
+  bodies.forEach(({ segment }, index) => {
+    const indexes = bySegment.get(segment);
+    if (indexes) indexes.push(index);
+    else bySegment.set(segment, [index]);
+  });
+  const jobs: Job[] = [];
+  for (const [segment, indexes] of bySegment) {
+    let job: Job | undefined;
+    for (const index of indexes.sort((a, b) => bodies[a]!.offset - bodies[b]!.offset)) {
+      const { offset, headBytes, length } = bodies[index]!;
+      const count = chunkCount(length);
+      for (let chunk = 0; chunk < count; chunk++) {
+        if (!job || job.bytes >= TASK_BYTES || job.items.length >= TASK_CHUNKS * ITEM_FIELDS) {
+          jobs.push((job = { segment, items: [], slots: [], bytes: 0 }));
+        }
+        const bytes = chunkLength(length, chunk);
+        if (chunk === 0) job.items.push(offset, headBytes, bytes, Number(count === 1));
+        else job.items.push(offset + headBytes + chunk * CHUNK_BYTES, 0, bytes, Number(chunk === count - 1));
+        job.slots.push(firstChunk[index]! + chunk);
+        job.bytes += bytes;
+      }
+    }
+  }
+  return jobs;
+}

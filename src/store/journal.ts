@@ -1,0 +1,93 @@
+/** An AU's journal: a signed hash chain of all that happened to it. It names no place on disk. */
+import type { LedgerEvent } from '../audit/ledger.ts';
+import type { Damage } from '../audit/ports.ts';
+import { sha256 } from './digests.ts';
+import type { RecordSpec } from './warc-record.ts';
+
+export interface Definition {
+  id: string;
+  source: string;
+  open: boolean;
+  connections?: number;
+  /** `source` is as the operator typed it, and may be a site rather than the document that defines the AU. */
+  undiscovered?: boolean;
+}
+
+export interface VersionRecord {
+  ordinal: number;
+  batch?: number;
+  sha256: string;
+  length: number;
+  /** Left out for a body of one chunk, whose digest is the body's. */
+  chunks?: string[];
+  mediaType: string;
+  sourceDate?: number;
+}
+
+export type Witness = 'source' | 'peers' | 'operator';
+
+export interface SyncResult {
+  at: number;
+  created: number;
+  updated: number;
+  deleted: number;
+  failed: number;
+  failures: { url: string; reason: string }[];
+  /** Why the sync ended early, if it did. */
+  error?: string;
+}
+
+export interface ObserveEvent {
+  type: 'observe';
+  url: string;
+  at: number;
+  /** Absent when the version is only shelved. */
+  by?: Witness;
+  /** Absent for a deletion. It is given in full each time, so that a lost entry costs no other its meaning. */
+  version?: VersionRecord;
+  listedHash?: string;
+  sourceDate?: number;
+}
+
+export type JournalEvent =
+  | ({ type: 'define' } & Definition)
+  | { type: 'remove' }
+  | { type: 'sync-start'; batch: number }
+  | { type: 'sync-end'; result: SyncResult; state?: unknown }
+  | ObserveEvent
+  | { type: 'damage'; sha256: string; chunks: number[]; versions: Omit<Damage, 'chunks'>[] }
+  | { type: 'mended'; sha256: string }
+  | LedgerEvent;
+
+export interface Entry {
+  seq: number;
+  /** The hash of the entry before. */
+  previous: string;
+  at: number;
+  events: JournalEvent[];
+}
+
+export type Signer = (hash: string) => string;
+
+export interface Sealed {
+  text: string;
+  hash: string;
+}
+
+/** Two lines of JSON: the entry, then its hash and this node's signature on that. */
+export function seal(entry: Entry, sign: Signer): Sealed {
+  const line = JSON.stringify(entry);
+  const hash = sha256(line);
+  return { text: `${line}\n${JSON.stringify({ hash, signature: sign(hash) })}\n`, hash };
+}
+
+export function unseal(text: string): Sealed & { entry: Entry; signature: string } {
+  const [line, sealLine] = text.split('\n') as [string, string];
+  const { signature } = JSON.parse(sealLine) as { signature: string };
+  return { text, entry: JSON.parse(line) as Entry, hash: sha256(line), signature };
+}
+
+export function journalRecord(seq: number, text: string): RecordSpec {
+  const fields = `Quorate-Journal-Entry: ${seq}\r\nContent-Type: application/jsonl\r\n`;
+  return { type: 'metadata', at: Date.now(), fields, preamble: Buffer.from(text) };
+}

@@ -1,0 +1,152 @@
+/**
+ * Brings an AU's rows up to date with its segments. After a crash that is the few records beyond the
+ * committed lengths; for a new catalog it is all of them.
+ */
+import { createReadStream, createWriteStream } from 'node:fs';
+import { chmod, readdir, rm, stat, truncate } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { codeOf } from '../errors.ts';
+import { syncFolder } from '../files.ts';
+import type { Archive } from './archive.ts';
+import { mendJournal } from './fixity.ts';
+import { unseal } from './journal.ts';
+import { readHead } from './reading.ts';
+import { seqKey } from './rows.ts';
+import { indexContent, reportAbsent, rescueFromGaps } from './salvage.ts';
+import { scanSegment, type Gap, type Scanned } from './segment-scan.ts';
+import { identityIn, SEGMENT_NAME, type Identity, type SegmentLengths } from './segments.ts';
+import { parseHeader, type Place } from './warc-record.ts';
+
+const RECORDS_PER_COMMIT = 2000;
+
+export interface Replayed {
+  records: number;
+  /** Versions taken back in from their own records, because the journal had no word of them. */
+  salvaged: number;
+  /** Journal entries that are in no segment, and stretches of segments that are no record. */
+  lostEntries: number;
+  rottenStretches: number;
+}
+
+export async function replay(archive: Archive): Promise<Replayed> {
+  const { folder } = archive.segments;
+  const { indexed, segments: committed } = archive.summary;
+  const sizes = await segmentSizes(folder);
+  const replayed: Replayed = { records: 0, salvaged: 0, lostEntries: 0, rottenStretches: 0 };
+  const grown = Object.keys(sizes)
+    .filter((segment) => sizes[segment]! > (committed[segment] ?? -1))
+    .sort();
+  const shrunk = Object.keys(committed).filter((segment) => (sizes[segment] ?? -1) < committed[segment]!);
+  let identity: Identity | undefined;
+
+  async function* recordsOf(kind: string, gaps: Gap[]): AsyncGenerator<Scanned> {
+    for (const segment of grown.filter((name) => name.startsWith(kind))) {
+      for await (const record of scanSegment(folder, segment, committed[segment] ?? 0, gaps)) {
+        replayed.records++;
+        if (record.fields.get('WARC-Type') !== 'warcinfo') yield record;
+        else identity = identityIn(record.head.toString('utf8', record.headerBytes));
+      }
+    }
+  }
+  const settle = async (kind: string, gaps: Gap[]): Promise<void> => {
+    const lengths: SegmentLengths = {};
+    for (const segment of grown) if (segment.startsWith(kind)) lengths[segment] = sizes[segment]!;
+    for (const gap of gaps) {
+      if (gap.end < sizes[gap.segment]!) replayed.rottenStretches++;
+      else await cutTail(folder, gap, { keepCopy: !indexed }).then(() => (lengths[gap.segment] = gap.start));
+    }
+    const empty = Object.keys(lengths).filter((segment) => lengths[segment] === 0);
+    for (const segment of empty) await rm(join(folder, segment)).then(() => delete lengths[segment]);
+    if (Object.keys(lengths).length > 0)
+      await archive.commit(({ summary }) => void Object.assign(summary.segments, lengths));
+  };
+
+  const journalGaps: Gap[] = [];
+  const entries = new Map<number, Place>();
+  for await (const { fields, segment, offset, headBytes } of recordsOf('journal', journalGaps)) {
+    entries.set(Number(fields.get('Quorate-Journal-Entry')), { segment, offset, headBytes });
+  }
+  replayed.lostEntries = await replayEntries(archive, entries);
+  await settle('journal', journalGaps);
+
+  // With the journal's word lost, the AU comes back closed: that is the safe side.
+  const define = async (): Promise<void> => {
+    if (!archive.summary.id && identity) await archive.record([{ type: 'define', ...identity, open: false }]);
+  };
+  const contentGaps: Gap[] = [];
+  let page: Scanned[] = [];
+  const indexPage = async (): Promise<void> => {
+    await define();
+    if (page.length > 0) replayed.salvaged += await indexContent(archive, page);
+    page = [];
+  };
+  for await (const record of recordsOf('content', contentGaps)) {
+    // The head is a view of a large read buffer, which a page of them would keep alive.
+    if (page.push({ ...record, head: Buffer.alloc(0) }) >= RECORDS_PER_COMMIT) await indexPage();
+  }
+  await indexPage();
+  const rescued = indexed ? new Set<Gap>() : await rescueFromGaps(archive, contentGaps);
+  replayed.rottenStretches += rescued.size;
+  await settle(
+    'content',
+    contentGaps.filter((gap) => !rescued.has(gap)),
+  );
+
+  if (shrunk.some((segment) => segment.startsWith('journal'))) await mendJournal(archive);
+  if (archive.summary.id && (!indexed || shrunk.length > 0)) {
+    const needed = await reportAbsent(archive, await segmentSizes(folder));
+    await archive.commit(({ summary }) => {
+      summary.indexed = true;
+      for (const segment of shrunk)
+        if (!(segment in sizes) && !needed.has(segment)) delete summary.segments[segment];
+    });
+  }
+  return replayed;
+}
+
+async function segmentSizes(folder: string): Promise<SegmentLengths> {
+  const names = await readdir(folder).catch((error: unknown) =>
+    codeOf(error) === 'ENOENT' ? [] : Promise.reject(error),
+  );
+  const segments = names.filter((name) => SEGMENT_NAME.test(name));
+  return Object.fromEntries(
+    await Promise.all(segments.map(async (name) => [name, (await stat(join(folder, name))).size] as const)),
+  );
+}
+
+/** Returns how many entries are missing from the chain. */
+async function replayEntries(archive: Archive, entries: Map<number, Place>): Promise<number> {
+  let lost = 0;
+  for (const [seq, place] of [...entries].sort(([a], [b]) => a - b)) {
+    const head = await readHead(archive, place);
+    const { entry, text, hash } = unseal(head.toString('utf8', parseHeader(head)!.headerBytes));
+    await archive.commit(async (transaction) => {
+      const { summary } = transaction;
+      transaction.set('entry', seqKey(seq), text);
+      transaction.set('entryPlace', seqKey(seq), place);
+      if (seq <= summary.seq) return;
+      lost += seq - summary.seq - 1;
+      await transaction.replay(entry.events);
+      summary.seq = seq;
+      summary.head = hash;
+    });
+  }
+  return lost;
+}
+
+/** Without a catalog to say what was acknowledged, a tail may be rot rather than a torn write, so a copy is kept. */
+async function cutTail(
+  folder: string,
+  { segment, start }: Gap,
+  options: { keepCopy: boolean },
+): Promise<void> {
+  const path = join(folder, segment);
+  if (options.keepCopy) {
+    const copy = createWriteStream(`${path}.tail-${start}-${Date.now()}`, { mode: 0o600, flush: true });
+    await pipeline(createReadStream(path, { start }), copy);
+    await syncFolder(folder);
+  }
+  await chmod(path, 0o600);
+  await truncate(path, start);
+}

@@ -1,0 +1,139 @@
+import type { Alarm } from '../audit/alarms.ts';
+import type { Ledger, LedgerEvent } from '../audit/ledger.ts';
+import type { Description, Want } from '../audit/messages.ts';
+import type { ChunkSupply, Damage, Proof, Replica, Stored } from '../audit/ports.ts';
+import { CHUNK_BYTES, chunkNumbers, type VersionKey } from '../audit/versions.ts';
+import type { Archive } from './archive.ts';
+import { cleanMediaType } from './content-records.ts';
+import { versionDigestOf } from './digests.ts';
+import { checkVersions, mendJournal } from './fixity.ts';
+import type { PassOptions } from './hashers.ts';
+import { Intake } from './intake.ts';
+import { readInventory, type StoredInventory } from './inventory.ts';
+import { prove } from './proof.ts';
+import { readChunks, readOrReport } from './reading.ts';
+import { descriptionOf } from './rows.ts';
+import { discard, stageBytes, stageStream, type StagedBody } from './staging.ts';
+
+class ChunkUnobtainable extends Error {}
+
+/** An archive as the audit protocol sees it. Make one for each poll, vote or request. */
+export class StoredReplica implements Replica {
+  readonly #archive: Archive;
+  readonly #intake: Intake;
+  readonly #onProgress: PassOptions['onProgress'];
+
+  constructor(archive: Archive, onProgress?: PassOptions['onProgress']) {
+    this.#archive = archive;
+    this.#intake = new Intake(archive, { keepsFloor: false });
+    this.#onProgress = onProgress;
+  }
+
+  get au(): string {
+    return this.#archive.summary.id;
+  }
+
+  get open(): boolean {
+    return this.#archive.summary.open;
+  }
+
+  get bytes(): number {
+    return this.#archive.summary.bytes;
+  }
+
+  get ledger(): Ledger {
+    return this.#archive.summary.ledger;
+  }
+
+  available(): Promise<boolean> {
+    return this.#archive.facilities.volume.isAvailable();
+  }
+
+  inventory(only?: VersionKey[]): Promise<StoredInventory> {
+    return this.#archive.rows.frozen((rows) => readInventory(rows, only));
+  }
+
+  async prove(nonce: string, options: { only?: VersionKey[]; signal?: AbortSignal }): Promise<Proof> {
+    const proving = prove(this.#archive, nonce, { ...options, onProgress: this.#onProgress });
+    return (await Promise.all([proving, !options.only && mendJournal(this.#archive)]))[0];
+  }
+
+  async check(only?: VersionKey[], signal?: AbortSignal): Promise<number> {
+    if (!only) await mendJournal(this.#archive);
+    const { versions } = await this.inventory(only);
+    return checkVersions(this.#archive, versions, { signal, onProgress: this.#onProgress });
+  }
+
+  async damage(): Promise<Damage[]> {
+    if (this.#archive.summary.damagedBodies === 0) return [];
+    const rows = await this.#archive.rows.all('damage');
+    return rows.flatMap(([, { chunks, versions }]) => versions.map((version) => ({ ...version, chunks })));
+  }
+
+  async find(keys: VersionKey[]): Promise<(Stored | undefined)[]> {
+    const rows = await this.#archive.rows.get(
+      'url',
+      keys.map(({ urlKey }) => urlKey),
+    );
+    return rows.map((row, index) => {
+      const version = row?.versions.find(({ digest }) => digest === keys[index]!.digest);
+      return version && { ordinal: version.ordinal, description: descriptionOf(row!.url, version) };
+    });
+  }
+
+  async read(wants: Want[]): Promise<(Uint8Array | undefined)[]> {
+    const held = new Map(
+      (await this.inventory(wants)).versions.map((version) => [version.urlKey + version.digest, version]),
+    );
+    return readOrReport(
+      this.#archive,
+      wants.map(({ urlKey, digest, chunk }) => ({ version: held.get(urlKey + digest)!, chunk })),
+    );
+  }
+
+  async restore(description: Description, lacking: number[], supply: ChunkSupply): Promise<boolean> {
+    const archive = this.#archive;
+    const { url, length, sourceDate } = description;
+    const of = { url, sourceDate, mediaType: cleanMediaType(description.mediaType), at: Date.now() };
+    const isLacking = new Set(lacking);
+    const chunkAt = async (chunk: number): Promise<Uint8Array> => {
+      const bytes = isLacking.has(chunk)
+        ? await supply(chunk)
+        : (await readChunks(archive, [{ version: description, chunk }]))[0];
+      if (!bytes) throw new ChunkUnobtainable();
+      return bytes;
+    };
+    async function* chunks(): AsyncGenerator<Uint8Array> {
+      for (const chunk of chunkNumbers(length)) yield await chunkAt(chunk);
+    }
+
+    let body: StagedBody;
+    try {
+      body =
+        length <= CHUNK_BYTES
+          ? stageBytes(await chunkAt(0))
+          : await stageStream(archive, of, chunks(), { keepsFloor: false });
+    } catch (error) {
+      if (error instanceof ChunkUnobtainable) return false;
+      throw error;
+    }
+    const isWhole = versionDigestOf(body) === versionDigestOf(description);
+    await (isWhole ? this.#intake.add({ ...of, body }) : discard(archive, body));
+    return isWhole;
+  }
+
+  async serve(urlKey: string, digest: string | undefined): Promise<void> {
+    const [row] = await this.#archive.rows.get('url', [urlKey]);
+    await this.#intake.add({ url: row!.url, at: Date.now(), digest, by: 'peers' });
+  }
+
+  async alarms(): Promise<Alarm[]> {
+    if (this.#archive.summary.alarmedUrls === 0) return [];
+    return (await this.#archive.rows.all('alarms')).flatMap(([, alarms]) => alarms);
+  }
+
+  async record(events: LedgerEvent[]): Promise<void> {
+    await this.#intake.drain();
+    await this.#archive.record(events);
+  }
+}

@@ -1,0 +1,144 @@
+/** What the catalog holds. All of it can be rebuilt from the segments. */
+import type { Alarm } from '../audit/alarms.ts';
+import { emptyLedger, type Ledger } from '../audit/ledger.ts';
+import type { Description } from '../audit/messages.ts';
+import type { Damage } from '../audit/ports.ts';
+import type { Held } from '../audit/versions.ts';
+import type { Definition, SyncResult, VersionRecord, Witness } from './journal.ts';
+import type { Located } from './hashers.ts';
+import type { SegmentLengths } from './segments.ts';
+import type { Place } from './warc-record.ts';
+
+export interface VersionRow extends VersionRecord {
+  digest: string;
+}
+
+export interface Observation {
+  at: number;
+  /** Absent for a deletion. */
+  ordinal?: number;
+  by: Witness;
+}
+
+export interface UrlRow {
+  url: string;
+  /** By ordinal. */
+  versions: VersionRow[];
+  /** By time. The last says what is served. */
+  observations: Observation[];
+  listedHash?: string;
+  sourceDate?: number;
+}
+
+export interface DamageRow {
+  chunks: number[];
+  versions: Omit<Damage, 'chunks'>[];
+}
+
+export interface Summary extends Definition {
+  removed: boolean;
+  /** False until the segments have been read through once. */
+  indexed: boolean;
+  segments: SegmentLengths;
+  /** The journal's last entry. */
+  seq: number;
+  head: string;
+  nextOrdinal: number;
+  batch: number;
+  batchIsOpen: boolean;
+  revision: number;
+  resources: number;
+  versions: number;
+  /** Distinct bodies, and their total length. */
+  bodies: number;
+  bytes: number;
+  damagedBodies: number;
+  alarmedUrls: number;
+  openAlarms: number;
+  syncState?: unknown;
+  lastSync?: SyncResult;
+  ledger: Ledger;
+}
+
+/** Within an AU, the rows are keyed by URL key, body digest or journal sequence number. */
+export interface Tables {
+  summary: Summary;
+  url: UrlRow;
+  alarms: Alarm[];
+  body: Located;
+  damage: DamageRow;
+  entry: string;
+  entryPlace: Place;
+}
+
+export function blankSummary(): Summary {
+  return {
+    id: '',
+    source: '',
+    open: false,
+    removed: false,
+    indexed: false,
+    segments: {},
+    seq: 0,
+    head: '',
+    nextOrdinal: 0,
+    batch: 0,
+    batchIsOpen: false,
+    revision: 0,
+    resources: 0,
+    versions: 0,
+    bodies: 0,
+    bytes: 0,
+    damagedBodies: 0,
+    alarmedUrls: 0,
+    openAlarms: 0,
+    ledger: emptyLedger(),
+  };
+}
+
+export function seqKey(seq: number): string {
+  return String(seq).padStart(12, '0');
+}
+
+/** The version that is served, now or at a past time. */
+export function servedIn(row: UrlRow | undefined, at: number = Infinity): VersionRow | undefined {
+  const ordinal = row?.observations.findLast((observation) => observation.at <= at)?.ordinal;
+  return ordinal === undefined ? undefined : row?.versions.find((version) => version.ordinal === ordinal);
+}
+
+export function chunksOf(version: Pick<VersionRecord, 'sha256' | 'chunks'>): string[] {
+  return version.chunks ?? [version.sha256];
+}
+
+export function descriptionOf(url: string, version: VersionRow): Description {
+  const { sha256, length, mediaType, sourceDate } = version;
+  return { url, sha256, length, chunks: chunksOf(version), mediaType, sourceDate };
+}
+
+export interface HeldBody extends Held {
+  sha256: string;
+  chunks: string[] | undefined;
+}
+
+export function heldIn(urlKey: string, { versions, observations }: UrlRow): HeldBody[] {
+  const origins = new Map<number | undefined, Held['origin']>();
+  for (const { ordinal, by } of observations) {
+    if (origins.get(ordinal) !== 'source') origins.set(ordinal, by === 'source' ? 'source' : 'peers');
+  }
+  const current = observations.at(-1)?.ordinal;
+  const urlObserved = observations.some(({ by }) => by !== 'peers');
+  return versions.map(({ digest, ordinal, batch, length, mediaType, sourceDate, sha256, chunks }) => ({
+    urlKey,
+    digest,
+    ordinal,
+    batch,
+    length,
+    mediaType,
+    sourceDate,
+    sha256,
+    chunks,
+    current: ordinal === current,
+    origin: origins.get(ordinal) ?? 'shelved',
+    urlObserved,
+  }));
+}

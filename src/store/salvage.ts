@@ -1,0 +1,159 @@
+/** Matches the content records found in segments with the versions that the journal knows. */
+import { join } from 'node:path';
+import { chunkNumbers } from '../audit/versions.ts';
+import type { Archive } from './archive.ts';
+import { newVersion } from './changes.ts';
+import { provenanceOf } from './content-records.ts';
+import { urlKeyOf, type BodyDigests } from './digests.ts';
+import { checkVersions, faultsOf, placesOf } from './fixity.ts';
+import type { Located } from './hashers.ts';
+import { readInventory } from './inventory.ts';
+import type { VersionRecord } from './journal.ts';
+import type { HeldBody } from './rows.ts';
+import type { Gap, Scanned } from './segment-scan.ts';
+import type { SegmentLengths } from './segments.ts';
+import type { Transaction } from './transaction.ts';
+import { MAX_HEAD_BYTES, RECORD_END, RECORD_START } from './warc-record.ts';
+
+/** Bounds the hashing spent on guessing which body lies behind a rotten header. */
+const GUESSES_PER_GAP = 2000;
+
+function placeOf({ segment, offset, headBytes, bodyBytes }: Scanned): Located {
+  return { segment, offset, headBytes, length: bodyBytes };
+}
+
+/** Returns how many versions the journal did not know. */
+export function indexContent(archive: Archive, records: Scanned[]): Promise<number> {
+  const found = records.map((record) => {
+    const of = provenanceOf(record.fields);
+    return {
+      of,
+      urlKey: urlKeyOf(of.url),
+      place: record.fields.get('WARC-Type') === 'revisit' ? undefined : placeOf(record),
+    };
+  });
+  return archive.commit(async (transaction) => {
+    await transaction.load(
+      found.map(({ urlKey }) => urlKey),
+      found.map(({ of }) => of.sha256),
+    );
+    let salvaged = 0;
+    for (const { of, urlKey, place } of found) {
+      const version = transaction.get('url', urlKey)?.versions.find(({ sha256 }) => sha256 === of.sha256);
+      if (version) {
+        if (place) await keepBetterPlace(archive, transaction, version, place);
+        continue;
+      }
+      const where = place ?? transaction.get('body', of.sha256);
+      const body = where && (await digestAt(archive, where));
+      if (body?.sha256 !== of.sha256) continue;
+      transaction.place(of.sha256, where!);
+      const { url, at, sourceDate } = of;
+      const by = of.fromSource ? 'source' : undefined;
+      transaction.add({
+        type: 'observe',
+        url,
+        at,
+        by,
+        sourceDate,
+        version: newVersion(transaction, of, body),
+      });
+      salvaged++;
+    }
+    return salvaged;
+  });
+}
+
+function digestAt({ facilities, segments }: Archive, place: Located): Promise<BodyDigests | undefined> {
+  const task = {
+    path: join(segments.folder, place.segment),
+    start: place.offset + place.headBytes,
+    length: place.length,
+  };
+  return facilities.hashers.digestBody(task).catch(() => undefined);
+}
+
+/** A repaired body has several records, and their order in the segments does not say which is the good one. */
+async function keepBetterPlace(
+  archive: Archive,
+  transaction: Transaction,
+  version: VersionRecord,
+  place: Located,
+): Promise<void> {
+  const { sha256 } = version;
+  const rival = transaction.get('body', sha256);
+  const isKnownDamaged = transaction.get('damage', sha256) !== undefined;
+  if (!rival && !isKnownDamaged) return transaction.place(sha256, place);
+  const [ours, theirs] = await faultsOf(
+    archive,
+    [place, rival].map((candidate) => ({ body: version, place: candidate })),
+  );
+  if (!rival || (ours?.length ?? -1) <= (theirs?.length ?? -1)) transaction.place(sha256, place);
+  if (!ours && isKnownDamaged) transaction.add({ type: 'mended', sha256 });
+}
+
+async function withPlaces(archive: Archive): Promise<{ version: HeldBody; place: Located | undefined }[]> {
+  const { versions } = await archive.rows.frozen((rows) => readInventory(rows));
+  const places = await placesOf(
+    archive,
+    versions.map(({ sha256 }) => sha256),
+  );
+  return versions.map((version, index) => ({ version, place: places[index] }));
+}
+
+/** Finds bodies that lie behind a rotten header, or that are cut short, so that their good chunks stay in use. */
+export async function rescueFromGaps(archive: Archive, gaps: Gap[]): Promise<Set<Gap>> {
+  const rescued = new Set<Gap>();
+  if (gaps.length === 0 || !archive.summary.id) return rescued;
+  const absent = new Map(
+    (await withPlaces(archive)).flatMap(({ version, place }) => (place ? [] : [[version.sha256, version]])),
+  );
+  for (const gap of gaps) {
+    const guesses = guessesFor(gap, absent).slice(0, GUESSES_PER_GAP);
+    const faults = await faultsOf(archive, guesses);
+    const found = guesses.find(
+      ({ body }, index) => (faults[index]?.length ?? 0) < chunkNumbers(body.length).length,
+    );
+    if (!found) continue;
+    const { body, place } = found;
+    await archive.commit(async (transaction) => {
+      await transaction.load([], [body.sha256]);
+      transaction.place(body.sha256, place);
+    });
+    await checkVersions(archive, [body]);
+    absent.delete(body.sha256);
+    rescued.add(gap);
+  }
+  return rescued;
+}
+
+function guessesFor(
+  { segment, start, end, cutShort }: Gap,
+  absent: Map<string, HeldBody>,
+): { body: HeldBody; place: Located }[] {
+  if (cutShort) {
+    const body = cutShort.bodyBytes > 0 ? absent.get(provenanceOf(cutShort.fields).sha256) : undefined;
+    return body ? [{ body, place: placeOf(cutShort) }] : [];
+  }
+  // The gap ends where its last record did, so a body's length says where it would start.
+  return [...absent.values()].flatMap((body) => {
+    const room = end - start - RECORD_END.length - body.length;
+    const headBytes = Math.min(room, MAX_HEAD_BYTES);
+    const place = { segment, offset: start + room - headBytes, headBytes, length: body.length };
+    return room > RECORD_START.length && body.length > 0 ? [{ body, place }] : [];
+  });
+}
+
+/** Makes known damage of every version whose record is gone. Returns the lost segments that rows still point to. */
+export async function reportAbsent(archive: Archive, sizes: SegmentLengths): Promise<Set<string>> {
+  const absent = (await withPlaces(archive)).filter(
+    ({ place }) =>
+      !place ||
+      place.offset + place.headBytes + place.length + RECORD_END.length > (sizes[place.segment] ?? 0),
+  );
+  await checkVersions(
+    archive,
+    absent.map(({ version }) => version),
+  );
+  return new Set(absent.flatMap(({ place }) => place?.segment ?? []));
+}

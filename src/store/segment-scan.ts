@@ -1,0 +1,87 @@
+import { open, type FileHandle } from 'node:fs/promises';
+import { join } from 'node:path';
+import {
+  isIntactHead,
+  MAX_HEAD_BYTES,
+  parseHeader,
+  RECORD_END,
+  RECORD_START,
+  type Header,
+  type Place,
+} from './warc-record.ts';
+
+const WINDOW_BYTES = 1024 * 1024;
+/** A rotten length must not set off a huge read. Journal entries are far smaller. */
+const MAX_CHECKED_BYTES = 256 * 1024 * 1024;
+
+export interface Scanned extends Header, Place {
+  head: Buffer;
+}
+
+/** A stretch that is no whole record: rot, or at the end of a segment a torn write. */
+export interface Gap {
+  segment: string;
+  start: number;
+  end: number;
+  /** The intact head of a record that the end of the file cuts short. */
+  cutShort?: Scanned;
+}
+
+export async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
+  return buffer.subarray(0, bytesRead);
+}
+
+/** Yields a segment's records from `from` on, and adds to `gaps` whatever lies between them. Bodies are not read. */
+export async function* scanSegment(
+  folder: string,
+  segment: string,
+  from: number,
+  gaps: Gap[],
+): AsyncGenerator<Scanned> {
+  const file = await open(join(folder, segment));
+  try {
+    const { size } = await file.stat();
+    let window: Buffer = Buffer.alloc(0);
+    let windowStart = 0;
+    const bytesAt = async (position: number, least: number): Promise<Buffer> => {
+      if (position < windowStart || Math.min(size, position + least) > windowStart + window.length) {
+        window = await readAt(file, position, Math.max(least, WINDOW_BYTES));
+        windowStart = position;
+      }
+      return window.subarray(position - windowStart);
+    };
+    const recordAt = async (offset: number): Promise<Scanned | undefined> => {
+      const header = parseHeader(await bytesAt(offset, MAX_HEAD_BYTES));
+      if (!header || header.headBytes > Math.min(MAX_CHECKED_BYTES, size - offset)) return undefined;
+      const head = (await bytesAt(offset, header.headBytes)).subarray(0, header.headBytes);
+      return isIntactHead(head, segment, offset) ? { ...header, segment, offset, head } : undefined;
+    };
+    const nextStart = async (after: number): Promise<number> => {
+      for (let position = after + 1; position + RECORD_START.length <= size;) {
+        const bytes = await bytesAt(position, MAX_HEAD_BYTES);
+        const found = bytes.indexOf(RECORD_START);
+        if (found >= 0) return position + found;
+        position += Math.max(1, bytes.length - RECORD_START.length + 1);
+      }
+      return size;
+    };
+
+    let gapStart = from;
+    for (let offset = from; offset < size;) {
+      const record = await recordAt(offset);
+      if (!record) {
+        offset = await nextStart(offset);
+        continue;
+      }
+      if (offset > gapStart) gaps.push({ segment, start: gapStart, end: offset });
+      const end = offset + record.headBytes + record.bodyBytes + RECORD_END.length;
+      if (end > size) return void gaps.push({ segment, start: offset, end: size, cutShort: record });
+      yield record;
+      gapStart = offset = end;
+    }
+    if (size > gapStart) gaps.push({ segment, start: gapStart, end: size });
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,196 @@
+/** Folds journal events into catalog rows. Live changes and a rebuild both come through here, so they cannot differ. */
+import { alarmName, type Alarm } from '../audit/alarms.ts';
+import { applyToLedger } from '../audit/ledger.ts';
+import type { Rows, Write } from './catalog.ts';
+import { urlKeyOf, versionDigestOf } from './digests.ts';
+import type { Located } from './hashers.ts';
+import type { JournalEvent, ObserveEvent } from './journal.ts';
+import { chunksOf, servedIn, type Summary, type Tables, type UrlRow, type VersionRow } from './rows.ts';
+import type { Appender } from './segments.ts';
+
+type Table = keyof Tables;
+
+export class Transaction {
+  readonly summary: Summary;
+  /** The events that are to go into the journal, and the segment ends that must be durable before they do. */
+  readonly events: JournalEvent[] = [];
+  readonly appenders: Appender[] = [];
+  readonly #rows: Rows;
+  readonly #loaded: { [T in Table]?: Map<string, Tables[T] | undefined> } = {};
+  readonly #changed: { [T in Table]?: Set<string> } = {};
+
+  constructor(rows: Rows, summary: Summary) {
+    this.#rows = rows;
+    this.summary = structuredClone(summary);
+  }
+
+  /** Rows must be loaded before they are read or changed. That takes one trip for a whole group. */
+  async load(urlKeys: string[], sha256s: string[]): Promise<void> {
+    await Promise.all([
+      this.#load('url', urlKeys),
+      this.#load('body', sha256s),
+      this.summary.alarmedUrls > 0 && this.#load('alarms', urlKeys),
+      this.summary.damagedBodies > 0 && this.#load('damage', sha256s),
+    ]);
+  }
+
+  get<T extends Table>(table: T, key: string): Tables[T] | undefined {
+    return this.#cache(table).get(key);
+  }
+
+  set<T extends Table>(table: T, key: string, value: Tables[T] | undefined): void {
+    this.#cache(table).set(key, value);
+    (this.#changed[table] ??= new Set()).add(key);
+  }
+
+  /** Loads what the events need, applies them, and queues them for the journal. */
+  async record(events: JournalEvent[]): Promise<void> {
+    await this.replay(events);
+    for (const event of events) this.events.push(event);
+  }
+
+  /** For an event whose rows are loaded. */
+  add(event: JournalEvent): void {
+    this.#apply(event);
+    this.events.push(event);
+  }
+
+  async replay(events: JournalEvent[]): Promise<void> {
+    const urlKeys = events.flatMap((event) => {
+      if (event.type === 'alarms') return event.alarms.map(({ urlKey }) => urlKey);
+      return event.type === 'observe' ? urlKeyOf(event.url) : [];
+    });
+    await this.load(
+      urlKeys,
+      events.flatMap((event) => ('sha256' in event ? event.sha256 : [])),
+    );
+    for (const event of events) this.#apply(event);
+  }
+
+  place(sha256: string, place: Located): void {
+    if (!this.get('body', sha256)) {
+      this.summary.bodies++;
+      this.summary.bytes += place.length;
+    }
+    this.set('body', sha256, place);
+  }
+
+  *writes(): Generator<Write> {
+    for (const [table, keys] of Object.entries(this.#changed) as [Table, Set<string>][]) {
+      for (const key of keys) yield { table, key, value: this.get(table, key) } as Write;
+    }
+    yield { table: 'summary', key: '', value: this.summary };
+  }
+
+  #apply(event: JournalEvent): void {
+    const { summary } = this;
+    switch (event.type) {
+      case 'define': {
+        const { id, source, open, connections, undiscovered } = event;
+        Object.assign(summary, { id, source, open, connections, undiscovered, removed: false });
+        return;
+      }
+      case 'remove':
+        summary.removed = true;
+        return;
+      case 'sync-start':
+        summary.batch = event.batch;
+        summary.batchIsOpen = true;
+        return;
+      case 'sync-end':
+        summary.batchIsOpen = false;
+        summary.lastSync = event.result;
+        summary.syncState = event.state ?? summary.syncState;
+        return;
+      case 'observe':
+        return this.#observe(event);
+      case 'damage': {
+        const known = this.get('damage', event.sha256);
+        const versions = new Map([...(known?.versions ?? []), ...event.versions].map((v) => [v.ordinal, v]));
+        if (!known) summary.damagedBodies++;
+        return this.set('damage', event.sha256, { chunks: event.chunks, versions: [...versions.values()] });
+      }
+      case 'mended':
+        if (this.get('damage', event.sha256)) summary.damagedBodies--;
+        return this.set('damage', event.sha256, undefined);
+      case 'alarms':
+        return event.alarms.forEach((alarm) => this.#setAlarm(alarm));
+      case 'grant':
+        // Even if the entries that held these versions are lost, their ordinals must never name others.
+        for (const ranges of [event.grant.proved, event.grant.earned])
+          this.#reserve(ranges.at(-1)?.[1] ?? -1);
+        return applyToLedger(summary.ledger, event);
+      default:
+        return applyToLedger(summary.ledger, event);
+    }
+  }
+
+  #observe(event: ObserveEvent): void {
+    const { summary } = this;
+    const urlKey = urlKeyOf(event.url);
+    const row = this.get('url', urlKey) ?? { url: event.url, versions: [], observations: [] };
+    this.set('url', urlKey, row);
+    const version = event.version && this.#versionIn(row, event.version);
+    if (!event.by) return;
+
+    const before = servedIn(row);
+    const position = row.observations.findLastIndex(({ at }) => at <= event.at) + 1;
+    row.observations.splice(position, 0, { at: event.at, ordinal: version?.ordinal, by: event.by });
+    if (position < row.observations.length - 1) return;
+    row.listedHash = event.listedHash;
+    row.sourceDate = event.sourceDate;
+    summary.resources += Number(version !== undefined) - Number(before !== undefined);
+    if (version && version !== before) summary.revision++;
+
+    if (event.by !== 'source') return;
+    for (const alarm of this.get('alarms', urlKey) ?? []) {
+      if (!alarm.closed && alarm.theirs === version?.digest)
+        this.#setAlarm({ ...alarm, closed: { at: event.at, by: 'source' } });
+    }
+  }
+
+  #versionIn(row: UrlRow, record: NonNullable<ObserveEvent['version']>): VersionRow {
+    const known = row.versions.find(({ sha256 }) => sha256 === record.sha256);
+    if (known) return known;
+    const digest = versionDigestOf({
+      sha256: record.sha256,
+      length: record.length,
+      chunks: chunksOf(record),
+    });
+    const version = { ...record, digest };
+    row.versions.splice(
+      row.versions.findLastIndex(({ ordinal }) => ordinal < record.ordinal) + 1,
+      0,
+      version,
+    );
+    this.summary.versions++;
+    this.summary.batch = Math.max(this.summary.batch, record.batch ?? 0);
+    this.#reserve(record.ordinal);
+    return version;
+  }
+
+  #reserve(ordinal: number): void {
+    this.summary.nextOrdinal = Math.max(this.summary.nextOrdinal, ordinal + 1);
+  }
+
+  #setAlarm(alarm: Alarm): void {
+    const before = this.get('alarms', alarm.urlKey) ?? [];
+    const after = [...before.filter((other) => alarmName(other) !== alarmName(alarm)), alarm];
+    const openIn = (alarms: Alarm[]): number => alarms.filter(({ closed }) => !closed).length;
+    if (before.length === 0) this.summary.alarmedUrls++;
+    this.summary.openAlarms += openIn(after) - openIn(before);
+    this.set('alarms', alarm.urlKey, after);
+  }
+
+  #cache<T extends Table>(table: T): Map<string, Tables[T] | undefined> {
+    return (this.#loaded[table] ??= new Map() as never);
+  }
+
+  async #load<T extends Table>(table: T, keys: string[]): Promise<void> {
+    const cache = this.#cache(table);
+    const wanted = keys.filter((key) => !cache.has(key));
+    if (wanted.length === 0) return;
+    const values = await this.#rows.get(table, wanted);
+    wanted.forEach((key, index) => cache.set(key, values[index]));
+  }
+}

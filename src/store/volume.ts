@@ -1,0 +1,65 @@
+import { mkdir, readFile, stat, statfs } from 'node:fs/promises';
+import { join } from 'node:path';
+import { QuorateError } from '../errors.ts';
+import { writeFileDurably } from '../files.ts';
+import { FORMAT } from './segments.ts';
+
+const MARKER = 'quorate-volume';
+
+/** The folder that holds the segments. Its marker tells a disk that is not mounted from one that lost files. */
+export class Volume {
+  readonly path: string;
+  /** The catalog may then be behind the segments, so the store must be opened again before it is used. */
+  missedAtStart = false;
+  readonly #minFreeBytes: number;
+
+  constructor(path: string, minFreeBytes: number) {
+    this.path = path;
+    this.#minFreeBytes = minFreeBytes;
+  }
+
+  static async create(path: string): Promise<void> {
+    await mkdir(path, { recursive: true, mode: 0o700 });
+    await writeFileDurably(join(path, MARKER), `${FORMAT}\n`);
+  }
+
+  async isAvailable(): Promise<boolean> {
+    return !this.missedAtStart && (await this.isMounted());
+  }
+
+  async isMounted(): Promise<boolean> {
+    return (await stat(join(this.path, MARKER)).catch(() => undefined)) !== undefined;
+  }
+
+  async requireAvailable(): Promise<void> {
+    if (await this.isAvailable()) return;
+    throw new QuorateError(
+      'unavailable',
+      `The volume ${this.path} is unavailable: its marker file ${MARKER} is not there.`,
+      'Mount the disk. If it is lost for good, create an empty file of that name, and poll each AU to restore it.',
+    );
+  }
+
+  async requireKnownFormat(): Promise<void> {
+    const format = (await readFile(join(this.path, MARKER), 'utf8')).trim();
+    if (/^quorate-\d+$/.test(format) && format !== FORMAT) {
+      throw new QuorateError(
+        'failed',
+        `The volume ${this.path} has the format ${format}, not ${FORMAT}.`,
+        'Upgrade Quorate.',
+      );
+    }
+  }
+
+  /** Only collection asks: the space below the floor is kept for repairs. */
+  async requireRoom(): Promise<void> {
+    const { bavail, bsize } = await statfs(this.path);
+    if (bavail * bsize >= this.#minFreeBytes) return;
+    const mebibytes = (bytes: number): number => Math.floor(bytes / 2 ** 20);
+    throw new QuorateError(
+      'failed',
+      `Collection stopped: ${this.path} has ${mebibytes(bavail * bsize)} MiB free, below the floor of ${mebibytes(this.#minFreeBytes)} MiB.`,
+      'Free some space, or lower minFreeMiB in config.yaml, and sync again.',
+    );
+  }
+}
