@@ -1,0 +1,141 @@
+import { Readable } from 'node:stream';
+import type { FastifyPluginCallbackZod } from 'fastify-type-provider-zod';
+import { z } from 'zod';
+import type { Node } from '../node/node.ts';
+import * as shapes from '../node/shapes.ts';
+
+const MAX_PAGE = 10_000;
+
+const params = z.object({ id: z.string() });
+const paging = z.strictObject({
+  cursor: z.string().optional(),
+  limit: z.coerce.number().int().min(1).max(MAX_PAGE).optional(),
+});
+const peers = z.array(shapes.peer);
+
+function about<T extends z.ZodType>(summary: string, result: T): { summary: string; response: { 200: T } } {
+  return { summary, response: { 200: result } };
+}
+
+export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, done) => {
+  app.get(
+    '/status',
+    { schema: { ...about('Whether each AU is safe, worst first', shapes.status), querystring: paging } },
+    ({ query }) => node.status(query),
+  );
+  app.get('/alarms', { schema: about('Open alarms', z.array(shapes.alarm)) }, () => node.alarms());
+  app.get('/activity', { schema: about('The work under way', z.array(shapes.activity)) }, () =>
+    node.activities(),
+  );
+  app.post('/reindex', { schema: about('Rebuild the catalog from the segments', shapes.reindexed) }, () =>
+    node.reindex(),
+  );
+
+  app.get('/aus', { schema: { ...about('AUs, by id', shapes.auPage), querystring: paging } }, ({ query }) =>
+    node.aus(query),
+  );
+  app.post(
+    '/aus',
+    { schema: { ...about('Define an AU and collect it', shapes.synced), body: shapes.newAu } },
+    ({ body }) => node.addAu(body),
+  );
+  app.get('/aus/:id', { schema: { ...about('One AU', shapes.auDetail), params } }, ({ params }) =>
+    node.au(params.id),
+  );
+  app.delete(
+    '/aus/:id',
+    {
+      schema: {
+        ...about('Stop preserving an AU', shapes.removed),
+        params,
+        querystring: z.strictObject({ purge: z.stringbool().default(false) }),
+      },
+    },
+    ({ params, query }) => node.removeAu(params.id, query.purge),
+  );
+  app.post(
+    '/aus/:id/syncs',
+    { schema: { ...about('Catch up with the source', shapes.synced), params } },
+    ({ params }) => node.sync(params.id),
+  );
+  app.post(
+    '/aus/:id/polls',
+    {
+      schema: {
+        ...about('Poll and repair', shapes.polled),
+        params,
+        body: z.strictObject({ kind: shapes.pollKind.optional() }).nullish(),
+      },
+    },
+    ({ params, body }) => node.poll(params.id, body?.kind ?? 'full'),
+  );
+  app.get(
+    '/aus/:id/resources',
+    {
+      schema: {
+        ...about('Current versions, by the hash of their URL', shapes.resourcePage),
+        params,
+        querystring: paging,
+      },
+    },
+    ({ params, query }) => node.resources(params.id, query),
+  );
+  app.get(
+    '/aus/:id/history',
+    {
+      schema: {
+        ...about("A URL's observations, oldest first", z.array(shapes.observation)),
+        params,
+        querystring: z.strictObject({ url: z.string() }),
+      },
+    },
+    ({ params, query }) => node.history(params.id, query.url),
+  );
+  app.get(
+    '/aus/:id/content',
+    {
+      schema: {
+        summary: 'A body, now or at a past time',
+        params,
+        querystring: z.strictObject({ url: z.string(), at: z.string().optional() }),
+      },
+    },
+    async ({ params, query }, reply) => {
+      const { chunks, length, mediaType, sha256 } = await node.content(params.id, query.url, query.at);
+      return reply
+        .headers({
+          'content-type': mediaType,
+          'content-length': length,
+          etag: `"${sha256}"`,
+          // A preserved page must never run as a page of the admin API.
+          'content-disposition': 'attachment',
+          'content-security-policy': "sandbox; default-src 'none'",
+          'x-content-type-options': 'nosniff',
+        })
+        .send(Readable.from(chunks, { objectMode: false }));
+    },
+  );
+
+  app.get('/peers', { schema: about('The members, this node included', peers) }, () => node.members.list());
+  app.delete(
+    '/peers/:id',
+    { schema: { ...about('Remove a member, by name or peer id', shapes.peer), params } },
+    ({ params }) => node.members.remove(params.id),
+  );
+  app.post(
+    '/invitations',
+    {
+      schema: {
+        ...about('Make a single-use code', shapes.invitation),
+        body: z.strictObject({ steward: z.boolean().optional() }).nullish(),
+      },
+    },
+    ({ body }) => node.members.invite(body ?? {}),
+  );
+  app.post(
+    '/join',
+    { schema: { ...about('Join a network', peers), body: z.strictObject({ code: z.string() }) } },
+    ({ body }) => node.members.join(body.code),
+  );
+  done();
+};

@@ -1,0 +1,178 @@
+/** Results, as lines for a person. */
+import type * as shapes from '../node/shapes.ts';
+import { counted, size, table } from './output.ts';
+
+const DETAILS_SHOWN = 10;
+
+function firstOf(lines: string[], total: number = lines.length): string[] {
+  const shown = lines.slice(0, DETAILS_SHOWN);
+  return [...shown, ...(total > shown.length ? [`and ${total - shown.length} more`] : [])].map(
+    (line) => `  ${line}`,
+  );
+}
+
+function countsOf({
+  created,
+  updated,
+  deleted,
+  failed,
+  failures,
+}: Omit<shapes.Synced, 'id' | 'warnings'>): [string, string[]] {
+  const summary = `${created} created, ${updated} updated, ${deleted} deleted, ${failed} failed`;
+  return [
+    summary,
+    firstOf(
+      failures.map(({ url, reason }) => `${url}: ${reason}`),
+      failed,
+    ),
+  ];
+}
+
+export function synced(result: shapes.Synced): string[] {
+  const [summary, failures] = countsOf(result);
+  return [
+    `${result.id}: ${summary}`,
+    ...failures,
+    ...(result.failed > 0 ? ['The next sync tries the failed ones again.'] : []),
+    ...firstOf(result.warnings.map((warning) => `warning: ${warning}`)),
+  ];
+}
+
+export function polled(poll: shapes.Polled): string[] {
+  const verdicts = Object.entries(poll.verdicts).filter(([, count]) => count > 0);
+  const differing = verdicts.reduce((sum, [verdict, count]) => sum + (verdict === 'agreed' ? 0 : count), 0);
+  const votes =
+    poll.kind === 'local' ? 'local poll' : `${counted(poll.votes, 'vote')}, quorum ${poll.quorum}`;
+  const reasons = [...poll.absent, ...(poll.unrepaired > 0 ? poll.refusals : [])];
+  return [
+    `${poll.id}: ${poll.outcome} (${votes})`,
+    `URLs: ${verdicts.map(([verdict, count]) => `${count} ${verdict}`).join(', ') || 'none judged'}`,
+    ...firstOf(
+      poll.findings.map(({ url, verdict }) => `${verdict}: ${url ?? 'a URL that only peers know'}`),
+      differing,
+    ),
+    ...(poll.repaired + poll.unrepaired > 0
+      ? [`Versions: ${poll.repaired} repaired, ${poll.unrepaired} not repaired`]
+      : []),
+    `Hashed ${size(poll.bytesHashed)}; votes took ${size(poll.voteBytes)} and repairs ${size(poll.repairBytes)}`,
+    ...firstOf(reasons.map(({ peer, reason }) => `${peer} ${reason}`)),
+  ];
+}
+
+export function status({ totals, aus, next, volumeAvailable }: shapes.Status): string[] {
+  const total = Object.values(totals).reduce((sum, count) => sum + count, 0);
+  if (!volumeAvailable && total === 0) return ['The volume is unavailable. Mount it.'];
+  if (total === 0) return ['This node holds no AUs. Add one with `quorate au add URL`.'];
+  const states = Object.entries(totals)
+    .filter(([, count]) => count > 0)
+    .map(([state, count]) => `${count} ${state}`);
+  return [
+    totals.safe === total
+      ? `Everything is safe: ${counted(total, 'AU')}.`
+      : `Not everything is safe: ${states.join(', ')}.`,
+    '',
+    ...table([
+      ['AU', 'STATE', 'COPIES', 'REPAIRERS', 'VERIFIED', ''],
+      ...aus.map((au) => [
+        au.id,
+        au.state,
+        au.verifiedCopies,
+        au.willingRepairers,
+        au.verifiedAt?.slice(0, 10) ?? 'never',
+        au.reason ?? '',
+      ]),
+    ]),
+    ...(next ? [`For more: quorate status --cursor ${next}`] : []),
+  ];
+}
+
+export function aus(all: shapes.Au[]): string[] {
+  return table([
+    ['AU', 'STATE', 'RESOURCES', 'SIZE', 'ACCESS', 'SOURCE'],
+    ...all.map((au) => [
+      au.id,
+      au.state,
+      au.resources,
+      size(au.bytes),
+      au.open ? 'open' : 'closed',
+      au.source,
+    ]),
+  ]);
+}
+
+export function au(detail: shapes.AuDetail): string[] {
+  const { lastSync, lastPoll } = detail;
+  const [summary, failures] = lastSync ? countsOf(lastSync) : ['', []];
+  return [
+    ...table([
+      ['AU', detail.id],
+      ['State', `${detail.state}${detail.reason ? `. ${detail.reason}` : ''}`],
+      ['Source', detail.source],
+      ['Repairs go to', detail.open ? 'any member' : 'members that proved they had the content'],
+      [
+        'Holds',
+        `${counted(detail.resources, 'resource')}, ${counted(detail.versions, 'version')}, ${size(detail.bytes)}`,
+      ],
+      ['Last poll', lastPoll ? `${lastPoll.at}: ${lastPoll.outcome} (${lastPoll.kind})` : 'never'],
+      ['Last sync', lastSync ? `${lastSync.at}: ${lastSync.error ?? summary}` : 'never'],
+    ]),
+    ...failures,
+    ...firstOf(detail.damaged.map((url) => `damaged: ${url}`)),
+    '',
+    ...table([
+      ['PEER', 'PROVED', 'EARNED', 'WILL REPAIR US', 'LAST POLLED'],
+      ...detail.peers.map((peer) => [
+        peer.name,
+        peer.proved,
+        peer.earned,
+        peer.willingRepairer ? 'yes' : 'no',
+        peer.lastPolledAt ?? 'never',
+      ]),
+    ]),
+  ];
+}
+
+export function resources(all: shapes.Resource[]): string[] {
+  return all.map(({ cid, length, url }) => `${cid}  ${String(length).padStart(12)}  ${url}`);
+}
+
+export function history(observations: shapes.Observation[]): string[] {
+  return table([
+    ['TIME', 'ON THE WORD OF', 'LENGTH', 'SHA-256'],
+    ...observations.map(({ at, by, length, sha256 }) => [at, by, length ?? '', sha256 ?? 'deleted']),
+  ]);
+}
+
+export function peers(all: shapes.Peer[]): string[] {
+  return table([
+    ['NAME', 'PEER ID', 'ROLE', 'ADDRESS'],
+    ...all.map((peer) => [
+      peer.self ? `${peer.name} (this node)` : peer.name,
+      peer.peerId,
+      peer.steward ? 'steward' : 'member',
+      peer.addresses[0] ?? 'dials out only',
+    ]),
+  ]);
+}
+
+export function alarms(all: shapes.Alarm[]): string[] {
+  if (all.length === 0) return ['No open alarms.'];
+  return all.flatMap((alarm) => [
+    `${alarm.kind} in ${alarm.au} since ${alarm.raisedAt}; peers: ${alarm.peers.join(', ')}`,
+    ...firstOf(alarm.urls, alarm.urlCount),
+  ]);
+}
+
+export function reindexed(result: shapes.Reindexed): string[] {
+  const notes: [number, string][] = [
+    [result.restoredEntries, 'Journal entries written again from the old catalog'],
+    [result.salvaged, 'Versions taken back in from their own records'],
+    [result.rottenStretches, 'Stretches of segments that are no longer records'],
+    [result.lostEntries, 'Journal entries lost'],
+    [result.damaged, 'Bodies damaged or missing, which a poll repairs'],
+  ];
+  return [
+    `Indexed ${counted(result.versions, 'version')} of ${counted(result.aus, 'AU')} from ${counted(result.records, 'record')}.`,
+    ...notes.filter(([count]) => count > 0).map(([count, note]) => `${note}: ${count}`),
+  ];
+}

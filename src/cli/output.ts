@@ -1,0 +1,43 @@
+export const EXIT = { ok: 0, failed: 1, usage: 2, attention: 3 } as const;
+
+export interface GlobalOptions {
+  home?: string;
+  json?: boolean;
+}
+
+/** Text from sources and peers must not move the cursor, or start a line of its own. */
+export function plain(text: string): string {
+  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, ' ');
+}
+
+export function print<T>(
+  options: GlobalOptions,
+  value: T,
+  describe: (value: T) => string[],
+  needsAttention: boolean = false,
+): void {
+  const text = options.json ? JSON.stringify(value, undefined, 2) : describe(value).map(plain).join('\n');
+  if (text) process.stdout.write(`${text}\n`);
+  if (needsAttention) process.exitCode = EXIT.attention;
+}
+
+export function table(rows: (string | number)[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, String(row[column]).length), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => String(cell).padEnd(widths[column]!))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}iB`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,114 @@
+/** The audit protocol on the wire: what a message must look like before src/audit sees it. */
+import { z } from 'zod';
+import { LIMITS, type PollRequest, type RepairRequest, type Reply } from '../audit/messages.ts';
+import { CHUNK_BYTES } from '../audit/versions.ts';
+import { SIGNATURE_PATTERN } from './identity.ts';
+import type { Protocol } from './protocol.ts';
+
+const KIB = 1024;
+
+const digest = z.string().regex(/^[0-9a-f]{64}$/);
+const tag = z.string().regex(/^[0-9a-f]{32}$/);
+const count = z.int().nonnegative();
+const au = z.string().max(400);
+const tree = z.enum(['current', 'history']);
+const mediaType = z.string().regex(/^[\x20-\x7e]{1,255}$/);
+const versionKey = { urlKey: digest, digest };
+const refusal = z.enum(['no-grant', 'damaged']);
+
+const signed = z.object({
+  finding: z.object({ at: count, held: count, proved: count, damaged: count, willing: z.boolean() }),
+  signature: z.string().regex(SIGNATURE_PATTERN),
+});
+
+const probes = z
+  .array(
+    z.object({
+      level: z.enum(['branch', 'version', 'chunk']),
+      tree,
+      prefix: z
+        .string()
+        .max(LIMITS.prefixLength)
+        .regex(/^[0-9a-f]*$/),
+      tags: z.array(tag).min(1),
+    }),
+  )
+  .refine(
+    (all) => all.reduce((tags, probe) => tags + probe.tags.length, 0) <= LIMITS.tagsPerMessage,
+    'too many tags',
+  );
+
+const unanswered = [
+  z.object({ type: z.literal('wait') }),
+  z.object({
+    type: z.literal('decline'),
+    reason: z.enum(['not-held', 'unavailable', 'busy', 'unknown-poll', 'bad-request']),
+  }),
+] as const;
+
+export const pollProtocol: Protocol<PollRequest, Reply> = {
+  id: '/quorate/poll/1',
+  maxRequestBytes: 512 * KIB,
+  maxReplyBytes: 1280 * KIB,
+  request: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('invite'), poll: digest, au }),
+    z.object({
+      type: z.literal('start'),
+      poll: digest,
+      secret: digest,
+      contributions: z.array(digest).max(LIMITS.contributions),
+    }),
+    z.object({ type: z.literal('probe'), poll: digest, probes }),
+    z.object({ type: z.literal('finish'), poll: digest, signed }),
+    z.object({ type: z.literal('claims'), poll: digest, from: count }),
+  ]),
+  reply: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('invite'), contribution: digest, bytes: count }),
+    z.object({ type: z.literal('start') }),
+    z.object({
+      type: z.literal('probe'),
+      answers: z.array(z.object({ matches: z.array(z.object({ at: count, tag, tree })), more: z.boolean() })),
+    }),
+    z.object({ type: z.literal('finish'), signed, claims: count }),
+    z.object({
+      type: z.literal('claims'),
+      claims: z
+        .array(z.object({ ...versionKey, mediaType, current: z.boolean(), damaged: z.boolean(), tag }))
+        .max(LIMITS.claimsPerMessage),
+    }),
+    ...unanswered,
+  ]),
+};
+
+const description = z.object({
+  // It goes into a WARC header as it is.
+  url: z.string().regex(/^https?:\/\/[\x21-\x7e]{1,8192}$/),
+  sha256: digest,
+  length: count,
+  chunks: z.array(digest),
+  mediaType,
+  sourceDate: z.int().optional(),
+});
+
+export const repairProtocol: Protocol<RepairRequest, Reply> = {
+  id: '/quorate/repair/1',
+  maxRequestBytes: 128 * KIB,
+  maxReplyBytes: CHUNK_BYTES + 256 * KIB,
+  request: z.discriminatedUnion('type', [
+    z.object({
+      type: z.literal('describe'),
+      au,
+      versions: z.array(z.object(versionKey)).max(LIMITS.descriptionsPerMessage),
+    }),
+    z.object({
+      type: z.literal('fetch'),
+      au,
+      wants: z.array(z.object({ ...versionKey, chunk: count })).max(LIMITS.wantsPerMessage),
+    }),
+  ]),
+  reply: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('describe'), descriptions: z.array(z.union([refusal, description])) }),
+    z.object({ type: z.literal('fetch'), chunks: z.array(z.union([z.instanceof(Uint8Array), refusal])) }),
+    ...unanswered,
+  ]),
+};

@@ -1,0 +1,102 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { DAY_MS, DEFAULT_RULES, HOUR_MS, MINUTE_MS, type Rules } from '../audit/rules.ts';
+import { messageOf, QuorateError } from '../errors.ts';
+import { isAddress } from '../network/addresses.ts';
+import type { Home } from './home.ts';
+
+export const DEFAULT_LISTEN = '/ip4/0.0.0.0/tcp/9729';
+export const DEFAULT_HTTP = '127.0.0.1:9730';
+export const MAX_CONNECTIONS = 64;
+
+const HOST_PORT = /^(?:\[([0-9a-f:]+)\]|([\w.-]+)):(\d{1,5})$/i;
+const UNITS_MS: Record<string, number> = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
+const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
+
+export function parseHostPort(text: string): { host: string; port: number } {
+  const [, ipv6, name, port] = HOST_PORT.exec(text) ?? [];
+  if (port !== undefined && Number(port) <= 65_535) return { host: (ipv6 ?? name)!, port: Number(port) };
+  throw new QuorateError(
+    'invalid',
+    `${JSON.stringify(text)} is not a host and port.`,
+    `Write it as HOST:PORT, such as ${DEFAULT_HTTP}.`,
+  );
+}
+
+const address = z.string().refine(isAddress, `expected an address such as ${DEFAULT_LISTEN}`);
+const addresses = z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(address));
+const duration = z
+  .string('expected a duration with its unit, such as 90s, 12h or 30d')
+  .regex(DURATION, 'expected a duration with its unit, such as 90s, 12h or 30d')
+  .transform((text) => Number.parseFloat(text) * UNITS_MS[DURATION.exec(text)![2]!]!)
+  .pipe(z.number().positive());
+
+const audit = z
+  .strictObject({
+    voters: z.int().min(2).max(48).default(DEFAULT_RULES.voters),
+    newcomers: z.int().min(1).max(16).default(DEFAULT_RULES.newcomers),
+    minQuorum: z.int().min(1).default(DEFAULT_RULES.minQuorum),
+    maxQuorum: z.int().min(1).default(DEFAULT_RULES.maxQuorum),
+    landslide: z.number().gt(0.5).max(1).default(DEFAULT_RULES.landslide),
+    batchShare: z.number().min(DEFAULT_RULES.batchShare).max(1).default(DEFAULT_RULES.batchShare),
+    pollInterval: duration.default(DEFAULT_RULES.pollIntervalMs),
+    patience: duration.default(DEFAULT_RULES.patienceMs),
+    copies: z.int().min(1).default(DEFAULT_RULES.copies),
+    repairers: z.int().min(0).default(DEFAULT_RULES.repairers),
+  })
+  .refine(
+    (rules) => rules.minQuorum <= rules.maxQuorum && rules.maxQuorum <= rules.voters,
+    'expected minQuorum <= maxQuorum <= voters',
+  )
+  .transform(({ pollInterval, patience, ...rest }): Rules => ({
+    ...rest,
+    pollIntervalMs: pollInterval,
+    patienceMs: patience,
+  }));
+
+const schema = z.strictObject({
+  listen: addresses.default([DEFAULT_LISTEN]),
+  announce: addresses.optional(),
+  http: z.string().regex(HOST_PORT, `expected HOST:PORT, such as ${DEFAULT_HTTP}`).default(DEFAULT_HTTP),
+  connections: z.int().min(1).max(MAX_CONNECTIONS).default(4),
+  minFreeMiB: z.number().min(0).default(1024),
+  segmentMiB: z.number().positive().default(1024),
+  logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  audit: audit.prefault({}),
+});
+
+export type Config = z.output<typeof schema>;
+
+export function readConfig(home: Home): Config {
+  const text = home.read('config');
+  const bad = (problem: string): QuorateError =>
+    new QuorateError(
+      'failed',
+      `${home.config}: ${problem}.`,
+      'Correct it, and save it as UTF-8. docs/configuration.md lists the settings.',
+    );
+  if (text.includes('\0')) throw bad('it is not UTF-8 text');
+  let settings: unknown;
+  try {
+    // A key with nothing after it, as when its lines are commented out, keeps its default.
+    settings = parse(text, (_, value: unknown) => value ?? undefined) ?? {};
+  } catch (error) {
+    throw bad(messageOf(error).split('\n')[0]!.replace(/:$/, ''));
+  }
+  const { data, error } = schema.safeParse(settings);
+  if (data) return data;
+  const { path, message } = error.issues[0]!;
+  throw bad(path.length > 0 ? `${path.join('.')}: ${message}` : message);
+}
+
+export function configText(listen: string, http: string): string {
+  return `# Read when the node starts. docs/configuration.md lists every setting.
+
+# Where peers reach this node.
+listen:
+  - ${listen}
+
+# The admin API. Its token is in api-token.
+http: ${JSON.stringify(http)}
+`;
+}

@@ -1,0 +1,100 @@
+/** Lists an AU's resources, and gives out their bodies. */
+import { chunkNumbers } from '../audit/versions.ts';
+import { normalizeUrl } from '../collect/url.ts';
+import { QuorateError } from '../errors.ts';
+import type { Archive } from '../store/archive.ts';
+import { cidOf, urlKeyOf } from '../store/digests.ts';
+import { readOrReport } from '../store/reading.ts';
+import { heldIn, servedIn, type UrlRow } from '../store/rows.ts';
+import type { Observation, Paging, Resource, ResourcePage } from './shapes.ts';
+import { isoTime, parseMoment } from './times.ts';
+
+const PAGE_SIZE = 1000;
+
+export interface Content {
+  mediaType: string;
+  length: number;
+  sha256: string;
+  /** Each chunk is verified before it is given. The first one already has been. */
+  chunks: AsyncIterable<Buffer>;
+}
+
+export async function resourcesOf(
+  archive: Archive,
+  { cursor, limit = PAGE_SIZE }: Paging,
+): Promise<ResourcePage> {
+  const resources: Resource[] = [];
+  for await (const page of archive.rows.pages('url', cursor)) {
+    for (const [urlKey, row] of page) {
+      const version = servedIn(row);
+      if (!version) continue;
+      const { sha256, length, mediaType } = version;
+      const attested = row.observations.at(-1)?.by === 'peers';
+      if (
+        resources.push({ url: row.url, cid: cidOf(sha256), sha256, length, mediaType, attested }) === limit
+      ) {
+        return { resources, next: urlKey };
+      }
+    }
+  }
+  return { resources, next: null };
+}
+
+async function rowOf(archive: Archive, url: string): Promise<UrlRow> {
+  const [row] = await archive.rows.get('url', [urlKeyOf(normalizeUrl(url))]);
+  if (row) return row;
+  throw new QuorateError(
+    'not-found',
+    `The AU has never held ${normalizeUrl(url)}.`,
+    '`quorate ls ID` shows its URLs.',
+  );
+}
+
+export async function historyOf(archive: Archive, url: string): Promise<Observation[]> {
+  const { observations, versions } = await rowOf(archive, url);
+  return observations.map(({ at, by, ordinal }) => {
+    const version = versions.find((candidate) => candidate.ordinal === ordinal);
+    return { at: isoTime(at), by, sha256: version?.sha256 ?? null, length: version?.length ?? null };
+  });
+}
+
+export async function contentOf(
+  archive: Archive,
+  url: string,
+  at: string | undefined,
+  onDamage: () => void,
+): Promise<Content> {
+  const moment = at === undefined ? Infinity : parseMoment(at);
+  const row = await rowOf(archive, url);
+  const served = servedIn(row, moment);
+  if (!served) {
+    const last = row.observations.findLast((observation) => observation.at <= moment);
+    const cause = last ? `was deleted at ${isoTime(last.at)}` : 'had not been collected by then';
+    throw new QuorateError(
+      'not-found',
+      `${row.url} ${cause}.`,
+      '`quorate history ID URL` shows the times to give with --at.',
+    );
+  }
+  const version = heldIn(urlKeyOf(row.url), row).find(({ ordinal }) => ordinal === served.ordinal)!;
+  const read = async (chunk: number): Promise<Buffer> => {
+    const [bytes] = await readOrReport(archive, [{ version, chunk }]);
+    if (bytes) return bytes;
+    onDamage();
+    throw new QuorateError(
+      'unavailable',
+      `This node's copy of ${row.url} is damaged.`,
+      'Repair it with `quorate poll ID`.',
+    );
+  };
+
+  // Known damage is met before the first byte is given, when there is still a way to say what is wrong.
+  const [damage] = await archive.rows.get('damage', [version.sha256]);
+  for (const chunk of damage?.chunks ?? []) await read(chunk);
+  const first = await read(0);
+  async function* chunks(): AsyncGenerator<Buffer> {
+    yield first;
+    for (const chunk of chunkNumbers(version.length).slice(1)) yield await read(chunk);
+  }
+  return { mediaType: version.mediaType, length: version.length, sha256: version.sha256, chunks: chunks() };
+}

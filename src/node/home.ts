@@ -1,0 +1,52 @@
+/** Where things lie in a node's home. It imports little, since every command starts here. */
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { codeOf, messageOf, QuorateError } from '../errors.ts';
+
+export class Home {
+  readonly dir: string;
+  readonly config: string;
+  readonly key: string;
+  readonly token: string;
+  readonly catalog: string;
+  readonly volume: string;
+  readonly lock: string;
+  /** Says where the running node's API is. */
+  readonly running: string;
+
+  constructor(dir: string = process.env.QUORATE_HOME || join(homedir(), '.quorate')) {
+    this.dir = resolve(dir);
+    this.config = join(this.dir, 'config.yaml');
+    this.key = join(this.dir, 'key.pem');
+    this.token = join(this.dir, 'api-token');
+    this.catalog = join(this.dir, 'catalog');
+    this.volume = join(this.dir, 'segments');
+    this.lock = join(this.dir, 'lock');
+    this.running = join(this.dir, 'running.json');
+  }
+
+  read(file: 'config' | 'key' | 'token'): string {
+    try {
+      return new TextDecoder().decode(readFileSync(this[file]));
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT')
+        throw new QuorateError('failed', `Cannot read ${this[file]}: ${messageOf(error)}.`);
+      throw new QuorateError(
+        'not-found',
+        `There is no node in ${this.dir}: ${this[file]} is missing.`,
+        'Make one with `quorate init --name NAME`, or give its place with --home.',
+      );
+    }
+  }
+
+  readToken(): string {
+    const token = this.read('token').trim();
+    if (/^[\x21-\x7e]{16,}$/.test(token)) return token;
+    throw new QuorateError(
+      'invalid',
+      `${this.token} holds no token.`,
+      'Write one word of at least 16 random ASCII characters in it.',
+    );
+  }
+}
