@@ -40,7 +40,7 @@ export interface Staged {
 export interface Destination {
   /** Undefined for a URL that was never seen, or is deleted. Ask for hundreds at a time. */
   known(urls: string[]): Promise<(Known | undefined)[]>;
-  /** Every URL that is now served on this node's own observation, in pages. */
+  /** Every URL that was served on this node's own observation when the sync began, in pages. It may add newer ones. */
   currentUrls(): AsyncIterable<string[]>;
   /** Pass a body of up to 1 MiB whole, and a larger one as a stream. If the stream fails, nothing stays. */
   stage(capture: Capture, body: Buffer | AsyncIterable<Buffer>): Promise<Staged>;

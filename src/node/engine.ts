@@ -20,7 +20,7 @@ import type { SourceOptions } from './sources.ts';
 
 const MIB = 1024 * 1024;
 /** A poll has peers to turn to, so it does not wait long on a source. */
-const IN_A_POLL: SourceOptions = { attempts: 2, backoffMs: 100, timeoutMs: 10_000 };
+const IN_A_POLL: Partial<SourceOptions> = { attempts: 2, backoffMs: 100, timeoutMs: 10_000 };
 
 export interface Surroundings {
   home: Home;

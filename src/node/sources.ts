@@ -18,7 +18,7 @@ const FAILURES_KEPT = 100;
 /** After this many URLs in a row get no answer, a poll takes the source to be gone. */
 const SILENCES_TOLERATED = 8;
 
-export type SourceOptions = Omit<FetcherOptions, 'userAgent'>;
+export type SourceOptions = Omit<FetcherOptions, 'userAgent'> & { connections: number };
 
 async function withFetcher<T>(options: SourceOptions, use: (fetcher: Fetcher) => Promise<T>): Promise<T> {
   const fetcher = new Fetcher({ ...options, userAgent: `Quorate/${VERSION} (digital preservation)` });
@@ -30,7 +30,7 @@ async function withFetcher<T>(options: SourceOptions, use: (fetcher: Fetcher) =>
 }
 
 export function findSource(url: string): Promise<string> {
-  return withFetcher({}, (fetcher) => discover(url, fetcher));
+  return withFetcher({ connections: 1 }, (fetcher) => discover(url, fetcher));
 }
 
 /** The same on every node that finds the same source. */
@@ -48,7 +48,7 @@ export async function sync(
   job: Partial<Job> & Pick<Job, 'signal'>,
 ): Promise<SyncResult & { warnings: string[] }> {
   const { signal, activity } = job;
-  const destination = await Collection.begin(archive);
+  const destination = await Collection.begin(archive, options.connections);
   const { source, syncState, undiscovered } = archive.summary;
   try {
     const { state, failed, failures, warnings } = await withFetcher(options, async (fetcher) =>
@@ -93,7 +93,7 @@ export async function askSource(
   options: SourceOptions,
   signal: AbortSignal,
 ): Promise<SourceAnswer[]> {
-  const destination = new Collection(archive, undefined);
+  const destination = new Collection(archive, undefined, options.connections);
   const rows = await archive.rows.get(
     'url',
     questions.map(({ urlKey }) => urlKey),

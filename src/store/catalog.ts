@@ -38,7 +38,9 @@ export type Write = { [T in Table]: { table: T; key: string; value: Tables[T] | 
 
 /** LevelDB does not check what it reads, so each row carries a checksum over its key and value. */
 function checksumOf(key: string, json: string): string {
-  return crc32(json, crc32(key)).toString(16).padStart(CHECKSUM_DIGITS, '0');
+  return crc32(key + json)
+    .toString(16)
+    .padStart(CHECKSUM_DIGITS, '0');
 }
 
 export class Catalog {

@@ -77,8 +77,11 @@ export async function applyChanges(
       transaction.place(body.sha256, body.streamed.place);
       body.streamed = undefined;
     } else {
-      const place = (shared ?? (await sharedAppender())).add(contentRecord(change, body), body.bytes);
-      transaction.place(body.sha256, { ...place, length: body.length });
+      const { segment, offset, headBytes } = (shared ?? (await sharedAppender())).add(
+        contentRecord(change, body),
+        body.bytes,
+      );
+      transaction.place(body.sha256, { segment, offset, headBytes, length: body.length });
     }
     if (!original) originals.set(body.sha256, change);
     if (transaction.get('damage', body.sha256)) transaction.add({ type: 'mended', sha256: body.sha256 });

@@ -1,11 +1,16 @@
 import type { Capture, Destination, Known, Staged } from '../collect/destination.ts';
+import { Turns } from '../turns.ts';
 import type { Archive } from './archive.ts';
+import { BulkHasher } from './bulk-hasher.ts';
 import type { Counts } from './changes.ts';
 import { cleanMediaType } from './content-records.ts';
 import { urlKeyOf, versionDigestOf } from './digests.ts';
 import { Intake } from './intake.ts';
 import { servedIn, type UrlRow } from './rows.ts';
 import { discard, stageBytes, stageStream } from './staging.ts';
+
+/** Each streamed body takes a segment, so only a few more than the connections are let in while others are hashed. */
+const SPARE_STREAMS = 2;
 
 function ownCurrent(row: UrlRow | undefined): ReturnType<typeof servedIn> {
   return row?.observations.at(-1)?.by === 'peers' ? undefined : servedIn(row);
@@ -17,20 +22,26 @@ export class Collection implements Destination {
   readonly #archive: Archive;
   readonly #batch: number | undefined;
   readonly #intake: Intake;
+  readonly #bulk: BulkHasher;
+  readonly #streams: Turns;
+  readonly #wasEmpty: boolean;
 
-  constructor(archive: Archive, batch: number | undefined) {
+  constructor(archive: Archive, batch: number | undefined, connections: number) {
+    this.#bulk = new BulkHasher(archive.facilities.hashers);
+    this.#streams = new Turns(connections + SPARE_STREAMS);
+    this.#wasEmpty = archive.summary.resources === 0;
     this.#archive = archive;
     this.#batch = batch;
     this.#intake = new Intake(archive, { keepsFloor: batch !== undefined });
   }
 
   /** Opens a batch, or goes on with the one that a crash left open. */
-  static async begin(archive: Archive): Promise<Collection> {
+  static async begin(archive: Archive, connections: number): Promise<Collection> {
     await archive.facilities.volume.requireAvailable();
     await archive.facilities.volume.requireRoom();
     if (!archive.summary.batchIsOpen)
       await archive.record([{ type: 'sync-start', batch: archive.summary.batch + 1 }]);
-    return new Collection(archive, archive.summary.batch);
+    return new Collection(archive, archive.summary.batch, connections);
   }
 
   async known(urls: string[]): Promise<(Known | undefined)[]> {
@@ -49,7 +60,7 @@ export class Collection implements Destination {
   }
 
   async *currentUrls(): AsyncGenerator<string[]> {
-    await this.drain();
+    if (this.#wasEmpty) return;
     for await (const page of this.#archive.rows.pages('url')) {
       yield page.filter(([, row]) => ownCurrent(row)).map(([, row]) => row.url);
     }
@@ -57,25 +68,35 @@ export class Collection implements Destination {
 
   async stage(capture: Capture, bytes: Buffer | AsyncIterable<Buffer>): Promise<Staged> {
     const { url, headers, sourceDate, algorithm } = capture;
-    const batch = this.#batch;
-    const of = {
-      url,
-      headers,
-      sourceDate,
-      batch,
-      mediaType: cleanMediaType(capture.mediaType),
-      at: Date.now(),
-    };
+    const [batch, counts] = [this.#batch, this.counts];
+    const [mediaType, at] = [cleanMediaType(capture.mediaType), Date.now()];
     const body = Buffer.isBuffer(bytes)
-      ? stageBytes(bytes, algorithm)
-      : await stageStream(this.#archive, of, bytes, { algorithm, keepsFloor: batch !== undefined });
+      ? stageBytes(bytes, await this.#bulk.digest(bytes, algorithm))
+      : await this.#streams.run(() =>
+          stageStream(this.#archive, { url, headers, sourceDate, batch, mediaType, at }, bytes, {
+            algorithm,
+            keepsFloor: batch !== undefined,
+          }),
+        );
     const listedHash = algorithm && `${algorithm}:${body.digest}`;
     return {
       sha256: body.sha256,
       length: body.length,
       digest: body.digest,
       versionDigest: () => versionDigestOf(body),
-      keep: () => this.#intake.add({ ...of, body, by: 'source', listedHash, counts: this.counts }),
+      keep: () =>
+        this.#intake.add({
+          url,
+          headers,
+          sourceDate,
+          batch,
+          mediaType,
+          at,
+          body,
+          by: 'source',
+          listedHash,
+          counts,
+        }),
       discard: () => discard(this.#archive, body),
     };
   }

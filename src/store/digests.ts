@@ -17,6 +17,13 @@ export function sha256(data: string | Uint8Array): string {
   return hash('sha256', data, 'hex');
 }
 
+/** The SHA-256 in hex, followed by the further digest if one is asked for. One string is cheap to send between threads. */
+export function digestsOf(bytes: Uint8Array, algorithm: string | undefined): string {
+  const whole = sha256(bytes);
+  if (algorithm === undefined) return whole;
+  return whole + (algorithm === 'sha256' ? whole : hash(algorithm, bytes, 'hex'));
+}
+
 export function urlKeyOf(url: string): string {
   return sha256(`quorate url\n${url}`);
 }

@@ -19,6 +19,13 @@ export interface PassResult {
   faults: Uint8Array;
 }
 
+/** Small bodies, one after another from the start of `bytes`. */
+export interface BulkTask {
+  bytes: Uint8Array;
+  lengths: number[];
+  algorithms: (string | undefined)[];
+}
+
 export interface BodyTask {
   path: string;
   start: number;

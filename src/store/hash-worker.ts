@@ -4,12 +4,13 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { CHUNK_BYTES } from '../audit/versions.ts';
 import { codeOf } from '../errors.ts';
-import type { BodyDigests } from './digests.ts';
+import { digestsOf, type BodyDigests } from './digests.ts';
 import {
   ITEM_FIELDS,
   ROTTEN_RECORD,
   UNREADABLE,
   type BodyTask,
+  type BulkTask,
   type PassResult,
   type PassTask,
 } from './hash-tasks.ts';
@@ -128,6 +129,13 @@ export default function pass({ folder, segment, nonce, items }: PassTask): PassR
   }
   closeSync(reader.fd);
   return { digests, faults };
+}
+
+export function digestBulk({ bytes, lengths, algorithms }: BulkTask): string[] {
+  let start = 0;
+  return lengths.map((length, index) =>
+    digestsOf(bytes.subarray(start, (start += length)), algorithms[index]),
+  );
 }
 
 /** Digests a body where it lies, whole and by chunk. */

@@ -4,7 +4,7 @@ import type { Piscina } from 'piscina';
 import { inParallel } from '../audit/packing.ts';
 import { CHUNK_BYTES, chunkCount, chunkLength } from '../audit/versions.ts';
 import type { BodyDigests } from './digests.ts';
-import { ITEM_FIELDS, type BodyTask, type PassResult, type PassTask } from './hash-tasks.ts';
+import { ITEM_FIELDS, type BodyTask, type BulkTask, type PassResult, type PassTask } from './hash-tasks.ts';
 import type { Place } from './warc-record.ts';
 
 const MAX_THREADS = 8;
@@ -76,6 +76,10 @@ export class Hashers {
 
   async digestBody(task: BodyTask): Promise<BodyDigests & { digest?: string }> {
     return (await (await this.#started()).run(task, { name: 'digestBody' })) as BodyDigests;
+  }
+
+  async digestBulk(task: BulkTask): Promise<string[]> {
+    return (await (await this.#started()).run(task, { name: 'digestBulk' })) as string[];
   }
 
   async close(): Promise<void> {

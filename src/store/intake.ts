@@ -4,6 +4,7 @@ import { discard } from './staging.ts';
 
 const GROUP_CHANGES = 1000;
 const GROUP_BYTES = 8 * 1024 * 1024;
+const GROUPS_UNDER_WAY = 3;
 /** How long a change waits for company. It bounds what a crash makes the next sync fetch again. */
 const LINGER_MS = 100;
 
@@ -14,7 +15,7 @@ export class Intake {
   #group: Change[] = [];
   #groupBytes = 0;
   #timer: NodeJS.Timeout | undefined;
-  #committing: Promise<void> = Promise.resolve();
+  readonly #committing: Promise<void>[] = [];
   #failure: { error: unknown } | undefined;
 
   constructor(archive: Archive, options: { keepsFloor: boolean }) {
@@ -29,19 +30,15 @@ export class Intake {
     this.#groupBytes += body?.bytes?.length ?? 0;
     // A streamed body holds a segment until it is committed.
     if (body?.streamed || this.#failure) return this.drain();
-    if (this.#group.length < GROUP_CHANGES && this.#groupBytes < GROUP_BYTES) {
-      this.#timer ??= setTimeout(() => this.#commit(), LINGER_MS);
-      return;
-    }
-    const earlier = this.#committing;
-    this.#commit();
-    await earlier;
+    if (this.#group.length >= GROUP_CHANGES || this.#groupBytes >= GROUP_BYTES) this.#commit();
+    else this.#timer ??= setTimeout(() => this.#commit(), LINGER_MS);
+    while (this.#committing.length > GROUPS_UNDER_WAY) await this.#committing[0];
   }
 
   /** Once a group has failed, so does all that follows: a sync must not save its place beyond a loss. */
   async drain(): Promise<void> {
     this.#commit();
-    await this.#committing;
+    await Promise.all(this.#committing);
     if (this.#failure) throw this.#failure.error;
   }
 
@@ -53,7 +50,7 @@ export class Intake {
     this.#group = [];
     this.#groupBytes = 0;
     const archive = this.#archive;
-    this.#committing = archive
+    const committing: Promise<void> = archive
       .commit(async (transaction) => {
         if (this.#failure) throw this.#failure.error;
         if (this.#keepsFloor) await archive.facilities.volume.requireRoom();
@@ -64,6 +61,8 @@ export class Intake {
         await Promise.allSettled(
           group.filter((change) => 'body' in change).map(({ body }) => discard(archive, body)),
         );
-      });
+      })
+      .then(() => void this.#committing.splice(this.#committing.indexOf(committing), 1));
+    this.#committing.push(committing);
   }
 }

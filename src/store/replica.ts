@@ -5,7 +5,7 @@ import type { ChunkSupply, Damage, Proof, Replica, Stored } from '../audit/ports
 import { CHUNK_BYTES, chunkNumbers, type VersionKey } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
 import { cleanMediaType } from './content-records.ts';
-import { versionDigestOf } from './digests.ts';
+import { sha256, versionDigestOf } from './digests.ts';
 import { checkVersions, mendJournal } from './fixity.ts';
 import type { PassOptions } from './hashers.ts';
 import { Intake } from './intake.ts';
@@ -111,7 +111,7 @@ export class StoredReplica implements Replica {
     try {
       body =
         length <= CHUNK_BYTES
-          ? stageBytes(await chunkAt(0))
+          ? await chunkAt(0).then((bytes) => stageBytes(bytes, sha256(bytes)))
           : await stageStream(archive, of, chunks(), { keepsFloor: false });
     } catch (error) {
       if (error instanceof ChunkUnobtainable) return false;

@@ -1,8 +1,7 @@
 /** Bodies that have arrived and been hashed, but are not yet part of an AU. */
-import { hash } from 'node:crypto';
 import { storageError, type Archive } from './archive.ts';
 import { contentRecord, type Provenance } from './content-records.ts';
-import { sha256, type BodyDigests } from './digests.ts';
+import type { BodyDigests } from './digests.ts';
 import type { Located } from './hashers.ts';
 import type { Appender } from './segments.ts';
 import { headOf, RECORD_END } from './warc-record.ts';
@@ -20,11 +19,10 @@ export interface StagedBody extends BodyDigests {
   streamed?: { appender: Appender; place: Located };
 }
 
-/** For a body of one chunk. */
-export function stageBytes(bytes: Uint8Array, algorithm?: string): StagedBody {
-  const whole = sha256(bytes);
-  const digest = algorithm && (algorithm === 'sha256' ? whole : hash(algorithm, bytes, 'hex'));
-  return { sha256: whole, length: bytes.length, chunks: [whole], digest, bytes };
+/** For a body of one chunk. `digests` is what `digestsOf` gives for it. */
+export function stageBytes(bytes: Uint8Array, digests: string): StagedBody {
+  const sha256 = digests.slice(0, 64);
+  return { sha256, length: bytes.length, chunks: [sha256], digest: digests.slice(64) || undefined, bytes };
 }
 
 /** An error of `pieces` passes through as it is. An error of storage is a QuorateError. */

@@ -157,7 +157,8 @@ export class Transaction {
       length: record.length,
       chunks: chunksOf(record),
     });
-    const version = { ...record, digest };
+    const { ordinal, batch, sha256, length, chunks, mediaType, sourceDate } = record;
+    const version = { ordinal, batch, sha256, length, chunks, mediaType, sourceDate, digest };
     row.versions.splice(
       row.versions.findLastIndex(({ ordinal }) => ordinal < record.ordinal) + 1,
       0,

@@ -1,0 +1,45 @@
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { TestNetwork } from '../support/nodes.ts';
+import type { FileSet } from './fixtures.ts';
+import { mustRun, race } from './measure.ts';
+
+export async function benchCollect(set: FileSet, root: string) {
+  const network = await TestNetwork.start(1);
+  const [node] = network.nodes;
+  const out = join(root, 'out');
+  const scratch = { before: () => mkdir(out), after: () => rm(out, { recursive: true }) };
+  const purge = { after: () => node.client.removeAu('bench', { purge: true }) };
+  const check = ({ created }: { created: number }) => {
+    if (created !== set.entries.length) throw new Error(`Collected ${created} of ${set.entries.length}.`);
+  };
+  const wget = [
+    '--no-proxy',
+    '-q',
+    '-i',
+    set.urls,
+    '-O',
+    '/dev/null',
+    `--warc-file=${out}/a`,
+    '--no-warc-compression',
+    `--warc-tempdir=${out}`,
+  ];
+  try {
+    await race(`Collect: ${set.name}`, set.bytes, [
+      { name: 'wget --warc-file --no-warc-compression', ...scratch, run: () => mustRun('wget', wget) },
+      {
+        name: 'quorate au add',
+        ...purge,
+        run: async () =>
+          check(await node.json(['au', 'add', set.list, '--id', 'bench', '--connections', '8'])),
+      },
+      {
+        name: 'POST /aus',
+        ...purge,
+        run: async () => check(await node.client.addAu({ url: set.list, id: 'bench', connections: 8 })),
+      },
+    ]);
+  } finally {
+    await network.close();
+  }
+}

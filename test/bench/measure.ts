@@ -1,0 +1,44 @@
+import { execFileSync } from 'node:child_process';
+import { run } from '../support/nodes.ts';
+
+export const ROUNDS = Number(process.env.ROUNDS ?? 5);
+
+export async function mustRun(program: string, args: string[], options = {}) {
+  const { code, stdout, stderr } = await run(program, args, options);
+  if (code !== 0) throw new Error(`${program} exited with ${code}: ${stderr}`);
+  return stdout;
+}
+
+export interface Contender {
+  name: string;
+  run: () => Promise<unknown>;
+  /** Neither is timed. */
+  before?: () => Promise<unknown>;
+  after?: () => Promise<unknown>;
+}
+
+/** Contenders take turns, so that a slow spell of the machine falls on all. Prints medians beside the first's. */
+export async function race(title: string, bytes: number, contenders: Contender[]) {
+  const times = contenders.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      await contender.before?.();
+      // What one leaves unwritten must not be charged to the next.
+      execFileSync('sync');
+      const start = performance.now();
+      await contender.run();
+      times[index].push((performance.now() - start) / 1000);
+      await contender.after?.();
+    }
+  }
+  const medians = times.map((each) => each.sort((a, b) => a - b)[each.length >> 1]);
+  console.log(`\n${title}`);
+  contenders.forEach(({ name }, index) => {
+    const range = `${times[index][0].toFixed(2)}-${times[index].at(-1)!.toFixed(2)}`;
+    const rate = `${(bytes / 2 ** 20 / medians[index]).toFixed(0)} MiB/s`;
+    const ratio = `${(medians[0] / medians[index]).toFixed(2)}x`;
+    console.log(
+      `  ${name.padEnd(46)} ${medians[index].toFixed(3)} s (${range}) ${rate.padStart(11)} ${ratio.padStart(7)}`,
+    );
+  });
+}
