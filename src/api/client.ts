@@ -55,6 +55,10 @@ export class Client {
     return this.#call('GET', auPath(id));
   }
 
+  changeAu(id: string, change: shapes.AuChange): Promise<shapes.AuDetail> {
+    return this.#call('PATCH', auPath(id), {}, change);
+  }
+
   removeAu(id: string, options: { purge?: boolean } = {}): Promise<shapes.Removed> {
     return this.#call('DELETE', auPath(id), { purge: options.purge });
   }

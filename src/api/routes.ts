@@ -42,6 +42,11 @@ export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, 
   app.get('/aus/:id', { schema: { ...about('One AU', shapes.auDetail), params } }, ({ params }) =>
     node.au(params.id),
   );
+  app.patch(
+    '/aus/:id',
+    { schema: { ...about("Change an AU's settings", shapes.auDetail), params, body: shapes.auChange } },
+    ({ params, body }) => node.changeAu(params.id, body),
+  );
   app.delete(
     '/aus/:id',
     {

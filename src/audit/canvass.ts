@@ -7,10 +7,12 @@ import { grantOf, hasProved } from './ledger.ts';
 import { LIMITS, type Claim, type PeerId, type Signed } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
 import { compareWith } from './prober.ts';
+import { HOUR_MS } from './rules.ts';
 import { IDLE_MS } from './voter.ts';
 
 /** Voters are waited for as if they hashed this slowly. */
 const SLOWEST_BYTES_PER_MS = 5000;
+const MOST_ON_THEIR_WORD_MS = 6 * HOUR_MS;
 
 interface Invitee {
   channel: Channel;
@@ -30,6 +32,7 @@ export class Canvass {
   readonly meter: Meter = { bytes: 0 };
   /** Why each peer that was invited did not vote. */
   readonly absent = new Map<PeerId, string>();
+  readonly discredited: PeerId[] = [];
   readonly #world: World;
   readonly #replica: Replica;
   readonly #signal: AbortSignal | undefined;
@@ -46,11 +49,13 @@ export class Canvass {
 
   /** Undefined when nobody accepts the invitation. */
   async run(): Promise<Canvassed | undefined> {
+    const invitees = await this.#invite();
+    return invitees.length === 0 ? undefined : this.#keepingAlive(invitees, this.#converse(invitees));
+  }
+
+  async #converse(invitees: Invitee[]): Promise<Canvassed> {
     const world = this.#world;
     const replica = this.#replica;
-    const invitees = await this.#invite();
-    if (invitees.length === 0) return undefined;
-
     const secret = this.#secret;
     const contributions = invitees.map(({ contribution }) => contribution);
     const nonce = world.crypto.hash('nonce', [secret, ...contributions]);
@@ -59,7 +64,7 @@ export class Canvass {
       await invitee.channel.ask({ type: 'start', poll: this.#poll, secret, contributions });
       return invitee;
     });
-    const [started, proof] = await Promise.all([starting, this.#hash(nonce, invitees)]);
+    const [started, proof] = await Promise.all([starting, replica.prove(nonce, { signal: this.#signal })]);
 
     const patienceMs = this.#patienceMs(proof, started);
     const compared = await this.#each(started, async ({ channel }) => {
@@ -67,7 +72,7 @@ export class Canvass {
       return { channel, card: await compareWith(channel, this.#poll, world.self, proof) };
     });
     const cards = compared.map(({ card }) => card);
-    const { damage, bytesChecked } = await this.#keepingAlive(compared, selfCheck(context, proof, cards));
+    const { damage, bytesChecked } = await selfCheck(context, proof, cards);
 
     const before = cards.map(({ peer }) => grantOf(replica.ledger, peer));
     await replica.record(cards.flatMap((card) => card.grantEvents(replica, proof.versions, world.rules)));
@@ -104,17 +109,15 @@ export class Canvass {
     return (await Promise.all([draw(proven, rules.voters), draw(others, newcomers)])).flat();
   }
 
-  #hash(nonce: string, invitees: Invitee[]): Promise<Proof> {
-    return this.#keepingAlive(invitees, this.#replica.prove(nonce, { signal: this.#signal }));
-  }
-
-  /** Voters forget a poll that goes quiet, so check in with them during long work. */
+  /** Voters forget a poll that goes quiet, so check in with them while this node, or a slower voter, is at work. */
   async #keepingAlive<T>(voters: { channel: Channel }[], work: Promise<T>): Promise<T> {
     const { clock } = this.#world;
     const checkIn = (): void => {
-      for (const { channel } of voters) {
-        channel.deadline = Infinity;
-        channel.ask({ type: 'probe', poll: this.#poll, probes: [] }).catch(() => {});
+      for (const { peer } of voters.map(({ channel }) => channel)) {
+        if (this.absent.has(peer)) continue;
+        new Channel(this.#world, peer, this.meter, this.#signal)
+          .ask({ type: 'probe', poll: this.#poll, probes: [] })
+          .catch(() => {});
       }
       cancel = clock.after(IDLE_MS / 3, checkIn);
     };
@@ -129,8 +132,12 @@ export class Canvass {
   /** The voters' middle size counts too, since this node may hold next to nothing yet. */
   #patienceMs(proof: Proof, invitees: Invitee[]): number {
     const sizes = invitees.map(({ bytes }) => bytes).sort((a, b) => a - b);
-    const bytes = Math.max(proof.bytesHashed, sizes[(sizes.length - 1) >> 1] ?? 0);
-    return this.#world.rules.patienceMs + bytes / SLOWEST_BYTES_PER_MS;
+    const theirsMs = Math.min(
+      MOST_ON_THEIR_WORD_MS,
+      (sizes[(sizes.length - 1) >> 1] ?? 0) / SLOWEST_BYTES_PER_MS,
+    );
+    const oursMs = proof.versions.reduce((bytes, { length }) => bytes + length, 0) / SLOWEST_BYTES_PER_MS;
+    return this.#world.rules.patienceMs + Math.max(oursMs, theirsMs);
   }
 
   async #finish(
@@ -160,7 +167,12 @@ export class Canvass {
     step: (voter: V, index: number) => Promise<T>,
   ): Promise<T[]> {
     const results = await Promise.all(
-      voters.map((voter, index) => tolerating(this.absent, voter.channel.peer, step(voter, index))),
+      voters.map((voter, index) =>
+        tolerating(step(voter, index), ({ message, discredits }) => {
+          this.absent.set(voter.channel.peer, message);
+          if (discredits) this.discredited.push(voter.channel.peer);
+        }),
+      ),
     );
     return results.filter((result) => result !== undefined);
   }

@@ -16,6 +16,13 @@ const DECLINES: Record<DeclineReason, string> = {
 /** A peer failed, declined or broke the protocol. That costs its vote or its turn, and nothing else. */
 export class PeerError extends Error {
   override readonly name = 'PeerError';
+  /** It shows that the peer has no good copy, where an outage shows nothing. */
+  readonly discredits: boolean;
+
+  constructor(reason: string, options: { discredits?: boolean } = {}) {
+    super(reason);
+    this.discredits = options.discredits ?? false;
+  }
 }
 
 export interface Meter {
@@ -57,7 +64,8 @@ export class Channel {
       this.#meter.bytes += delivery.bytes;
       const { reply } = delivery;
       if (reply.type === request.type) return reply as ReplyTo[R['type']];
-      if (reply.type === 'decline') throw new PeerError(DECLINES[reply.reason]);
+      if (reply.type === 'decline')
+        throw new PeerError(DECLINES[reply.reason], { discredits: reply.reason === 'not-held' });
       if (reply.type !== 'wait' || this.deadline === Infinity) {
         throw new PeerError(`answered ${request.type} with ${reply.type}`);
       }
@@ -71,17 +79,16 @@ export class Channel {
   }
 }
 
-/** Runs one peer's part. If the peer fails, the result is undefined and `absent` has the reason. */
+/** Runs one peer's part. If the peer fails, `onFailure` hears why and the result is undefined. */
 export async function tolerating<T>(
-  absent: Map<PeerId, string>,
-  peer: PeerId,
   work: Promise<T>,
+  onFailure: (error: PeerError) => void,
 ): Promise<T | undefined> {
   try {
     return await work;
   } catch (error) {
     if (!(error instanceof PeerError)) throw error;
-    absent.set(peer, error.message);
+    onFailure(error);
     return undefined;
   }
 }

@@ -50,6 +50,8 @@ export function grantFor(
   const earnsWithBatch = (version: Held): boolean => {
     const score = scores.get(version.batch);
     if (!score || (version.sourceDate ?? -Infinity) > score.newestProved) return false;
+    // Nobody else can have had a volatile version, and there may be far more of them than were proved.
+    if (includes(options.volatile, version.ordinal)) return false;
     // What is left current of an old batch may be a sliver of it, which must not unlock its history.
     return (
       reaches(score.allProved, score.all) || (version.current && reaches(score.currentProved, score.current))

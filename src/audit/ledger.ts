@@ -25,6 +25,8 @@ export type LedgerEvent =
       revision: number;
       outcome: Outcome;
       voters: PeerResult[];
+      /** Peers that failed their proof, or said that they do not hold the AU. Their older evidence is void. */
+      discredited?: PeerId[];
       volatile?: Ranges;
     };
 
@@ -65,11 +67,12 @@ export function applyToLedger(ledger: Ledger, event: Exclude<LedgerEvent, { type
   }
   const { at, revision } = event;
   for (const { peer, complete, finding } of event.type === 'vote' ? [event.poller] : event.voters) {
-    ledger.evidence[peer] = { at, revision, complete, willing: finding.willing };
+    ledger.evidence[peer] = { at, revision, complete, willing: finding.willing && hasProved(ledger, peer) };
   }
   if (event.type === 'vote' || event.kind === 'full') ledger.auditedAt = at;
   if (event.type === 'poll') {
     ledger.lastPoll = { at, kind: event.kind, outcome: event.outcome };
     ledger.volatile = event.volatile ?? ledger.volatile;
+    for (const peer of event.discredited ?? []) delete ledger.evidence[peer];
   }
 }

@@ -1,5 +1,5 @@
 import { Canvass } from './canvass.ts';
-import type { Outcome, PollKind } from './ledger.ts';
+import type { LedgerEvent, Outcome, PollKind } from './ledger.ts';
 import type { PeerId } from './messages.ts';
 import type { Replica, World } from './ports.ts';
 import { Repair } from './repair.ts';
@@ -29,8 +29,13 @@ export interface PollReport {
   refusals: Map<PeerId, string>;
 }
 
-type Counts = Omit<PollReport, 'outcome' | 'verdicts' | 'repaired' | 'repairBytes' | 'refusals'> & {
+/** What one round found, before it is summed up. */
+type Round = Omit<PollReport, 'kind' | 'outcome' | 'verdicts' | 'repaired' | 'repairBytes' | 'refusals'> & {
   agreed: number;
+  /** How many peers went through the round, whether or not their votes count. */
+  responses: number;
+  events: LedgerEvent[];
+  result: Omit<Extract<LedgerEvent, { type: 'poll' }>, 'type' | 'kind' | 'at' | 'outcome'>;
 };
 
 /** Polls an AU and repairs it. The caller runs one poll or sync of an AU at a time. */
@@ -41,88 +46,129 @@ export async function poll(
   signal?: AbortSignal,
 ): Promise<PollReport> {
   const repair = new Repair(world, replica, signal);
-  const canvass = new Canvass(world, replica, signal);
-  const canvassed = kind === 'local' ? undefined : await canvass.run();
-  const common = { kind, voteBytes: canvass.meter.bytes, absent: canvass.absent };
-
-  if (!canvassed) {
-    // With no voters, the recorded digests are all there is to go by.
-    const { versions, revision } = await replica.inventory();
-    const bytesHashed = await replica.check(undefined, signal);
-    const damage = await replica.damage();
-    const unrepaired = (await repair.mend(damage)).length;
-    const findings = new Map<string, Verdict>(damage.map(({ urlKey }) => [urlKey, 'damaged']));
-    const agreed = kind === 'local' ? versions.filter((v) => v.current && !findings.has(v.urlKey)).length : 0;
-    const quorum = kind === 'local' ? 0 : world.rules.minQuorum;
-    const counts = {
-      findings,
-      agreed,
-      votes: 0,
-      quorum,
-      unrepaired,
-      alarms: 0,
-      bytesHashed,
-      bytesRechecked: 0,
-    };
-    const report = reportOf({ ...common, ...counts }, repair);
-    await replica.record([
-      { type: 'poll', kind, at: world.clock.now(), revision, outcome: report.outcome, voters: [] },
-    ]);
-    return report;
+  let round = await runRound(world, replica, kind, repair, signal);
+  if (round.votes < round.quorum && round.responses >= round.quorum && repair.repaired > 0) {
+    // It had lost all that it could have proved itself by. Now that it is repaired, the others can vote.
+    await replica.record(round.events);
+    round = following(round, await runRound(world, replica, kind, repair, signal));
   }
-
-  const settled = await new Settlement(canvassed, repair).run();
-  const { inventory, volatile, agreed, votes, quorum, unrepaired } = settled;
-  for (const { peer, card } of canvassed.responses) {
-    if (!card.provedAny && votes < canvassed.responses.length)
-      canvass.absent.set(peer, 'proved nothing of this AU');
-  }
-  const report = reportOf(
-    {
-      ...common,
-      findings: settled.verdicts,
-      agreed,
-      votes,
-      quorum,
-      unrepaired,
-      alarms: settled.alarms.length,
-      bytesHashed: canvassed.proof.bytesHashed,
-      bytesRechecked: canvassed.bytesChecked + settled.bytesChecked,
-    },
-    repair,
-  );
-  const voters = canvassed.responses.map(({ peer, card, signed }) => ({
-    peer,
-    complete: signed.finding.damaged === 0 && card.isComplete(inventory.versions, volatile),
-    ...signed,
-  }));
-  const { nonce } = canvassed.context;
-  const { revision } = inventory;
+  const report = reportOf(kind, round, repair);
   await replica.record([
-    ...settled.events,
-    { type: 'poll', kind, at: world.clock.now(), nonce, revision, outcome: report.outcome, voters, volatile },
+    ...round.events,
+    { type: 'poll', kind, at: world.clock.now(), outcome: report.outcome, ...round.result },
   ]);
   return report;
 }
 
-function reportOf({ agreed, ...counts }: Counts, repair: Repair): PollReport {
+async function runRound(
+  world: World,
+  replica: Replica,
+  kind: PollKind,
+  repair: Repair,
+  signal: AbortSignal | undefined,
+): Promise<Round> {
+  const canvass = new Canvass(world, replica, signal);
+  const canvassed = kind === 'local' ? undefined : await canvass.run();
+  const { absent, discredited } = canvass;
+  const voteBytes = canvass.meter.bytes;
+
+  if (!canvassed) {
+    // With no voters, the recorded digests are all there is to go by.
+    const { revision, resources } = replica;
+    const bytesHashed = await replica.check(undefined, signal);
+    const damage = await replica.damage();
+    const unrepaired = (await repair.mend(damage)).length;
+    const findings = new Map<string, Verdict>(damage.map(({ urlKey }) => [urlKey, 'damaged']));
+    return {
+      absent,
+      voteBytes,
+      findings,
+      unrepaired,
+      bytesHashed,
+      bytesRechecked: 0,
+      votes: 0,
+      responses: 0,
+      alarms: 0,
+      agreed: kind === 'local' ? Math.max(0, resources - findings.size) : 0,
+      quorum: kind === 'local' ? 0 : world.rules.minQuorum,
+      events: [],
+      result: { revision, voters: [], discredited },
+    };
+  }
+
+  const { responses, proof, context } = canvassed;
+  const settled = await new Settlement(canvassed, repair).run();
+  const { inventory, volatile, agreed, quorum, unrepaired, events } = settled;
+  for (const { peer, signed } of responses) {
+    if (settled.voters.includes(peer)) continue;
+    const isRefusal = signed.finding.held > 0 && !signed.finding.willing && proof.bytesHashed === 0;
+    absent.set(
+      peer,
+      isRefusal ? 'names no versions to a node that has proved none' : 'proved nothing of this AU',
+    );
+  }
+  const voters = responses.map(({ peer, card, signed }) => ({
+    peer,
+    complete: signed.finding.damaged === 0 && card.isComplete(inventory.versions, volatile),
+    ...signed,
+  }));
+  return {
+    absent,
+    voteBytes,
+    agreed,
+    quorum,
+    unrepaired,
+    events,
+    findings: settled.verdicts,
+    votes: settled.voters.length,
+    responses: responses.length,
+    alarms: settled.alarms.length,
+    bytesHashed: proof.bytesHashed,
+    bytesRechecked: canvassed.bytesChecked + settled.bytesChecked,
+    result: { nonce: context.nonce, revision: inventory.revision, voters, volatile, discredited },
+  };
+}
+
+function following(first: Round, second: Round): Round {
+  const mended = [...first.findings].filter(
+    ([urlKey, verdict]) => verdict === 'damaged' && !second.findings.has(urlKey),
+  );
+  return {
+    ...second,
+    findings: new Map([...mended, ...second.findings]),
+    agreed: Math.max(0, second.agreed - mended.length),
+    bytesRechecked: first.bytesHashed + first.bytesRechecked + second.bytesRechecked,
+    voteBytes: first.voteBytes + second.voteBytes,
+  };
+}
+
+function reportOf(kind: PollKind, round: Round, { repaired, meter, refusals }: Repair): PollReport {
+  const { findings, votes, quorum, unrepaired, alarms, bytesHashed, bytesRechecked, voteBytes, absent } =
+    round;
   const verdicts = Object.fromEntries(VERDICTS.map((verdict) => [verdict, 0])) as Record<Verdict, number>;
-  verdicts.agreed = agreed;
-  for (const verdict of counts.findings.values()) verdicts[verdict]++;
+  verdicts.agreed = round.agreed;
+  for (const verdict of findings.values()) verdicts[verdict]++;
   const conditions: [Outcome, boolean][] = [
-    ['alarm', counts.alarms > 0],
-    ['unrepaired', counts.unrepaired > 0],
-    ['no-quorum', counts.votes < counts.quorum],
+    ['alarm', alarms > 0],
+    ['unrepaired', unrepaired > 0],
+    ['no-quorum', votes < quorum],
     ['inconclusive', verdicts.inconclusive > 0],
-    ['repaired', repair.repaired > 0],
+    ['repaired', repaired > 0],
   ];
   const outcome = conditions.find(([, holds]) => holds)?.[0] ?? 'agreed';
+  const costs = { bytesHashed, bytesRechecked, voteBytes, repairBytes: meter.bytes };
   return {
-    ...counts,
+    kind,
     outcome,
     verdicts,
-    repaired: repair.repaired,
-    repairBytes: repair.meter.bytes,
-    refusals: repair.refusals,
+    findings,
+    votes,
+    quorum,
+    repaired,
+    unrepaired,
+    alarms,
+    ...costs,
+    absent,
+    refusals,
   };
 }

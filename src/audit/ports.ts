@@ -37,6 +37,9 @@ export interface Replica {
   readonly au: string;
   readonly open: boolean;
   readonly bytes: number;
+  /** How many URLs it serves, and its inventory's revision. */
+  readonly resources: number;
+  readonly revision: number;
   readonly ledger: Ledger;
   /** False while the storage is out of reach, which is no sign of loss. */
   available(): Promise<boolean>;

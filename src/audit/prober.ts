@@ -6,8 +6,8 @@ import type { Position, Proof } from './ports.ts';
 import { Scorecard, treeOf } from './scorecard.ts';
 import { chunkNumbers, CHUNK_BYTES, spanOf } from './versions.ts';
 
-/** A branch with no more versions than this is compared version by version. */
-const BUCKET_VERSIONS = 16;
+/** A branch with no more URLs than this is compared version by version, so no prefix comes near to naming a URL. */
+const BUCKET_URLS = 16;
 const HEX_DIGITS = '0123456789abcdef'.split('');
 
 interface Step extends Omit<Probe, 'tags'> {
@@ -44,7 +44,7 @@ export async function compareWith(
               !unmatched.delete(position) ||
               match.tag !== proof.tag(position, channel.peer, self)
             ) {
-              throw new PeerError('sent a tag that proves nothing');
+              throw new PeerError('sent a tag that proves nothing', { discredits: true });
             }
             card.credit(proof, position, position.level === 'branch' ? tree : match.tree);
           }
@@ -66,6 +66,15 @@ function indexesUnder(proof: Proof, tree: Tree, prefix: string, most: number): n
   return indexes;
 }
 
+function hasManyUrls({ versions }: Proof, tree: Tree, prefix: string): boolean {
+  const [start, end] = spanOf(versions, prefix);
+  const urlKeys = new Set<string>();
+  for (let index = start; index < end && urlKeys.size <= BUCKET_URLS; index++) {
+    if (treeOf(versions[index]!) === tree) urlKeys.add(versions[index]!.urlKey);
+  }
+  return urlKeys.size > BUCKET_URLS;
+}
+
 function branchSteps(proof: Proof, tree: Tree, prefixes: string[]): Step[] {
   return prefixes
     .filter((prefix) => indexesUnder(proof, tree, prefix, 1).length > 0)
@@ -83,8 +92,7 @@ function stepsBelow(proof: Proof, { level, tree, prefix }: Step, unmatched: Posi
     });
     return leafSteps({ level: 'chunk', tree, prefix, positions });
   }
-  const isCrowded = indexesUnder(proof, tree, prefix, BUCKET_VERSIONS + 1).length > BUCKET_VERSIONS;
-  if (isCrowded && prefix.length < LIMITS.prefixLength) {
+  if (hasManyUrls(proof, tree, prefix) && prefix.length < LIMITS.prefixLength) {
     return branchSteps(
       proof,
       tree,

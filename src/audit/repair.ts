@@ -5,9 +5,10 @@ import { isTrusted } from './conclusion.ts';
 import { LIMITS, type Description, type PeerId, type Refusal, type Want } from './messages.ts';
 import { inParallel, packed, pagesOf } from './packing.ts';
 import type { Damage, Replica, World } from './ports.ts';
-import { CHUNK_BYTES, chunkLength, chunkNumbers, type VersionKey } from './versions.ts';
+import { CHUNK_BYTES, chunkLength, chunkNumbers, nameOf, type VersionKey } from './versions.ts';
 
 const JOBS_AT_ONCE = 3;
+const NAMES_TRIED = 16;
 
 const REFUSALS: Record<Refusal, string> = {
   'no-grant': 'has no grant that covers the version: this node has not proved to it that it had it',
@@ -60,16 +61,25 @@ export class Repair {
     const trusted = this.#inOrder(
       this.#world.peers.holders(replica.au).filter((peer) => isTrusted(replica, peer)),
     );
-    const stored = await replica.find(damage);
-    const needs = new Map<string, Need>();
-    damage.forEach((key, index) => {
-      const { description } = stored[index]!;
-      const repairers = [...new Set([...trusted, ...claimants(key)])];
-      needs.set(key.digest, { key, description, lacking: key.chunks, repairers });
-    });
-    await this.#restore([...needs.values()]);
-
-    let left = await replica.damage();
+    const tried = new Set<number>();
+    let left = damage;
+    // A body that several URLs share is fetched once. A grant may cover only one of them, so the others are tried after.
+    for (let round = 0; round < NAMES_TRIED; round++) {
+      const keys = [
+        ...new Map(
+          left.filter(({ ordinal }) => !tried.has(ordinal)).map((key) => [key.digest, key]),
+        ).values(),
+      ];
+      if (keys.length === 0) break;
+      const stored = await replica.find(keys);
+      const needs = keys.map((key, index): Need => {
+        tried.add(key.ordinal);
+        const repairers = [...new Set([...trusted, ...claimants(key)])];
+        return { key, description: stored[index]!.description, lacking: key.chunks, repairers };
+      });
+      await this.#restore(needs);
+      left = await replica.damage();
+    }
     if (left.length > 0) {
       const questions = left.map(({ urlKey, digest }) => ({ urlKey, keep: [digest] }));
       await this.#world.source.ask(replica.au, questions, this.#signal);
@@ -80,7 +90,7 @@ export class Repair {
     return left;
   }
 
-  /** Fetches and shelves versions that this node lacks. Returns the digests of those that it got. */
+  /** Fetches and shelves versions that this node lacks. Returns the URL keys of those that it got. */
   async obtain(missing: Missing[]): Promise<Set<string>> {
     const needs: Need[] = [];
     const order = this.#inOrder([...new Set(missing.flatMap(({ holders }) => holders))]);
@@ -127,7 +137,7 @@ export class Repair {
         const isWhole = await this.#replica.restore(need.description, need.lacking, (chunk) =>
           take(need, chunk),
         );
-        if (isWhole) restored.add(need.key.digest);
+        if (isWhole) restored.add(need.key.urlKey);
       }
     });
     await this.#replica.record([]);
@@ -145,11 +155,11 @@ export class Repair {
     const places = new Map<string, { piece: Piece; message: number }>();
     messages.forEach((inMessage, message) => {
       for (const piece of inMessage)
-        places.set(`${piece.need.key.digest} ${piece.chunk}`, { piece, message });
+        places.set(`${nameOf(piece.need.key)} ${piece.chunk}`, { piece, message });
     });
     const fetches: Promise<void>[] = [];
     return async (need, chunk) => {
-      const { piece, message } = places.get(`${need.key.digest} ${chunk}`)!;
+      const { piece, message } = places.get(`${nameOf(need.key)} ${chunk}`)!;
       fetches[message] ??= this.#gather(messages[message]!);
       const ahead = messages[message + 1];
       // The job may end before it needs the message ahead.
@@ -200,12 +210,9 @@ export class Repair {
     if (this.#dropped.has(peer)) return undefined;
     const channel = this.#channels.get(peer) ?? new Channel(this.#world, peer, this.meter, this.#signal);
     this.#channels.set(peer, channel);
-    const done = await tolerating(
-      this.refusals,
-      peer,
-      work(channel).then((result) => ({ result })),
-    );
-    if (!done) this.#dropped.add(peer);
-    return done?.result;
+    return tolerating(work(channel), ({ message }) => {
+      this.refusals.set(peer, message);
+      this.#dropped.add(peer);
+    });
   }
 }

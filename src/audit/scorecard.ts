@@ -57,11 +57,16 @@ export class Scorecard {
     return this.#has(version, CURRENT_THERE);
   }
 
+  /** It proved every current version whole, but for volatile ones, so long as those are the fewer. */
   isComplete(versions: readonly Held[], volatile: Ranges): boolean {
-    return (
-      this.provedAny &&
-      versions.every((v) => !v.current || this.provedWhole(v) || includes(volatile, v.ordinal))
-    );
+    let lead = 0;
+    for (const version of versions) {
+      if (!version.current) continue;
+      if (this.provedWhole(version)) lead++;
+      else if (includes(volatile, version.ordinal)) lead--;
+      else return false;
+    }
+    return this.provedAny && lead >= 0;
   }
 
   /** The event that widens the peer's grant, if it has proved anything new. */

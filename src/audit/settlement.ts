@@ -3,6 +3,7 @@ import { sift, type Alarm } from './alarms.ts';
 import { caseOf, casesOf, claimsOn, type Case, type Docket, type Response } from './ballots.ts';
 import type { Canvassed } from './canvass.ts';
 import { hasProved, type LedgerEvent } from './ledger.ts';
+import type { PeerId } from './messages.ts';
 import type { SourceAnswer } from './ports.ts';
 import { rangesOf, union, type Ranges } from './ranges.ts';
 import type { Missing, Repair } from './repair.ts';
@@ -14,7 +15,8 @@ export interface Settled {
   verdicts: Map<string, Verdict>;
   /** URLs that agreed. They are only counted, since they are nearly all. */
   agreed: number;
-  votes: number;
+  /** The peers whose votes count. */
+  voters: PeerId[];
   quorum: number;
   unrepaired: number;
   alarms: Alarm[];
@@ -51,7 +53,7 @@ export class Settlement {
     // A node with nothing to test its peers by can only take their word that they are holders.
     const takesWord = proven.length === 0 && this.#hadNothingToTest;
     this.#voters = poll.responses.filter(({ peer, signed }) =>
-      takesWord ? signed.finding.held > 0 : hasProved(ledger, peer),
+      takesWord ? signed.finding.held > 0 && signed.finding.willing : hasProved(ledger, peer),
     );
     const holders = takesWord ? this.#voters.length : proven.length;
     this.#thresholds = { quorum: quorumOf(holders, world.rules), landslide: world.rules.landslide };
@@ -90,7 +92,9 @@ export class Settlement {
     return {
       verdicts,
       agreed,
-      votes: this.#voters.filter(({ card }) => card.provedAny || this.#hadNothingToTest).length,
+      voters: this.#voters
+        .filter(({ card, signed }) => card.provedAny || (this.#hadNothingToTest && signed.finding.willing))
+        .map(({ peer }) => peer),
       quorum: this.#thresholds.quorum,
       unrepaired: unmended.length + unfetched,
       alarms,
@@ -178,7 +182,7 @@ export class Settlement {
     this.#inventory = await this.#poll.context.replica.inventory();
     await this.#testClaims();
     for (const [url, { fetch }] of disputes) {
-      if (fetch === undefined || !obtained.has(fetch)) continue;
+      if (fetch === undefined || !obtained.has(url.urlKey)) continue;
       const held = versionsOfUrl(this.#inventory.versions, url.urlKey);
       disputes.set(url, this.#judge(caseOf(this.#docket(), url.urlKey, held)) ?? { verdict: 'missing' });
     }

@@ -31,6 +31,10 @@ export interface Inventory {
   revision: number;
 }
 
+export function nameOf({ urlKey, digest }: VersionKey): string {
+  return urlKey + digest;
+}
+
 export function chunkCount(length: number): number {
   return Math.max(1, Math.ceil(length / CHUNK_BYTES));
 }

@@ -27,6 +27,10 @@ export class Vote {
     this.#hashing.catch(() => {});
   }
 
+  async hashed(): Promise<void> {
+    await this.#hashing;
+  }
+
   async probe(probes: Probe[]): Promise<Reply> {
     if (!this.#hashing) return BAD_REQUEST;
     const answers = (await this.#hashing).responder.answer(probes);

@@ -43,9 +43,12 @@ export class Voter {
     return reply;
   }
 
-  close(): void {
-    for (const [poller, sessions] of this.#sessions)
-      for (const session of sessions.values()) this.#drop(poller, session);
+  /** Leaves the polls of one AU, or all. */
+  leave(au?: string): void {
+    for (const [poller, sessions] of this.#sessions) {
+      for (const session of sessions.values())
+        if ((au ?? session.replica.au) === session.replica.au) this.#drop(poller, session);
+    }
   }
 
   async #invited(poller: PeerId, poll: string, au: string): Promise<Reply> {
@@ -95,10 +98,11 @@ export class Voter {
     if (request.type === 'claims') return vote.claims(request.from);
     if (request.type === 'finish') return this.#held(vote.finish(request.signed));
     if (request.probes.length === 0) return { type: 'probe', answers: [] };
-    return this.#held(vote.probe(request.probes));
+    // A probe that was told to wait comes again, so it must not be answered later as well.
+    return this.#held(vote.hashed().then(() => undefined)).then((wait) => wait ?? vote.probe(request.probes));
   }
 
-  #held(work: Promise<Reply>): Promise<Reply> {
+  #held<T>(work: Promise<T>): Promise<T | Reply> {
     return new Promise((resolve, reject) => {
       const cancel = this.#world.clock.after(HOLD_MS, () => resolve({ type: 'wait' }));
       work.then(resolve, reject).finally(cancel).catch(reject);

@@ -124,7 +124,6 @@ export function program(): Command {
     .argument('<url>', 'a site, or any of its ResourceSync documents')
     .option('--id <id>', 'its id, the same on every node (default: made from its source)')
     .option('--open', 'repair it for any member, with no proof')
-    .option('--no-open', 'close it again')
     .option('--connections <n>', 'connections to the source', wholeNumber)
     .option('--no-collect', 'only define it, without asking the source; needs --id')
     .action((url: string, options: Omit<shapes.NewAu, 'url'>) =>
@@ -137,6 +136,15 @@ export function program(): Command {
     .description("an AU's state, last sync, last poll and grants")
     .argument('<id>')
     .action((id: string) => report((client) => client.au(id), describe.au));
+  au.command('set')
+    .description("change an AU's settings")
+    .argument('<id>')
+    .option('--open', 'repair it for any member, with no proof')
+    .option('--no-open', 'repair it only for members that proved they had it')
+    .option('--connections <n>', 'connections to the source', wholeNumber)
+    .action((id: string, change: shapes.AuChange) =>
+      report((client) => client.changeAu(id, change), describe.au),
+    );
   au.command('remove')
     .description('stop preserving an AU; its segments stay')
     .argument('<id>')

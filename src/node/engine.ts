@@ -85,7 +85,7 @@ export class Engine {
   }
 
   async close(reason: Error): Promise<void> {
-    this.#voter.close();
+    this.#voter.leave();
     await this.jobs.stop(reason);
     await this.store.close();
   }
@@ -107,6 +107,18 @@ export class Engine {
       await this.store.volume.requireAvailable();
       return work(archive, job);
     });
+  }
+
+  /** Without `purge` the segments stay, and adding the AU again brings all of it back. */
+  async remove(id: string, purge: boolean): Promise<void> {
+    this.jobs.cancel(id, new QuorateError('conflict', `The AU ${id} was removed.`));
+    await this.jobs.run(id, 'remove', async () => {
+      const archive = (purge && this.store.evenRemoved(id)) || this.archive(id);
+      if (!archive.summary.removed) await archive.record([{ type: 'remove' }]);
+      this.#voter.leave(id);
+      if (purge) await this.store.purge(archive);
+    });
+    this.#surroundings.log.warn({ au: id, purge }, 'removed an AU');
   }
 
   answer(peer: PeerId, request: Request): Promise<Reply> {

@@ -143,18 +143,17 @@ export class Node {
     const { store, jobs } = await this.#ready();
     await jobs.run(id, 'add', async () => {
       const known = store.evenRemoved(id)?.summary;
-      if (known && known.source !== source && known.versions > 0 && !known.undiscovered) {
+      const isSettled = known !== undefined && known.versions > 0 && !known.undiscovered;
+      if (isSettled && known.source !== source && !undiscovered) {
         const remedy = 'Choose another id, or first delete that AU with `quorate au remove ID --purge`.';
         throw new QuorateError('conflict', `The id ${id} belongs to an AU from ${known.source}.`, remedy);
       }
       const standing = known?.removed ? undefined : known;
-      const open = options.open ?? standing?.open ?? false;
       await store.define({
         id,
-        source,
-        open,
+        ...(isSettled ? { source: known.source } : { source, undiscovered }),
+        open: options.open ?? standing?.open ?? false,
         connections: options.connections ?? standing?.connections,
-        undiscovered,
       });
     });
     return undiscovered
@@ -162,16 +161,18 @@ export class Node {
       : this.sync(id);
   }
 
-  /** Without `purge` the segments stay, and adding the AU again brings all of it back. */
-  async removeAu(id: string, purge: boolean): Promise<shapes.Removed> {
-    const engine = await this.#ready();
-    engine.jobs.cancel(id, new QuorateError('conflict', `The AU ${id} was removed.`));
-    await engine.jobs.run(id, 'remove', async () => {
-      const archive = (purge && engine.store.evenRemoved(id)) || engine.archive(id);
-      if (!archive.summary.removed) await archive.record([{ type: 'remove' }]);
-      if (purge) await engine.store.purge(archive);
+  /** It does not wait its turn behind a sync: closing an AU must take effect now. */
+  async changeAu(id: string, change: shapes.AuChange): Promise<shapes.AuDetail> {
+    await (await this.#ready()).archive(id).commit((transaction) => {
+      const { source, open, connections, undiscovered, removed } = transaction.summary;
+      if (!removed)
+        transaction.add({ type: 'define', id, source, open, connections, undiscovered, ...change });
     });
-    this.log.warn({ au: id, purge }, 'removed an AU');
+    return this.au(id);
+  }
+
+  async removeAu(id: string, purge: boolean): Promise<shapes.Removed> {
+    await (await this.#ready()).remove(id, purge);
     return { id, purged: purge };
   }
 

@@ -19,11 +19,14 @@ export const auId = z
 export const pollKind = z.enum(['full', 'local']);
 const outcome = z.enum(['alarm', 'unrepaired', 'no-quorum', 'inconclusive', 'repaired', 'agreed']);
 
-export const newAu = z.strictObject({
+export const auChange = z.strictObject({
+  open: z.boolean().optional().describe('Whether repairs go to any member, with no proof.'),
+  connections: z.int().min(1).max(MAX_CONNECTIONS).optional(),
+});
+
+export const newAu = auChange.extend({
   url: z.string(),
   id: auId.optional(),
-  open: z.boolean().optional(),
-  connections: z.int().min(1).max(MAX_CONNECTIONS).optional(),
   collect: z.boolean().optional().describe('False defines the AU without asking the source. It needs an id.'),
 });
 
@@ -154,6 +157,7 @@ export const activity = z.object({
   total: count,
 });
 
+export type AuChange = z.infer<typeof auChange>;
 export type NewAu = z.infer<typeof newAu>;
 export type Synced = z.infer<typeof synced>;
 export type AuStatus = z.infer<typeof auStatus>;

@@ -25,6 +25,7 @@ export class Archive {
   readonly segments: Segments;
   readonly facilities: Facilities;
   #lastCommit: Promise<unknown> = Promise.resolve();
+  #isClosed = false;
 
   constructor(facilities: Facilities, folderName: string, rows: Rows, summary: Summary) {
     this.facilities = facilities;
@@ -49,12 +50,26 @@ export class Archive {
       await this.commit((transaction) => transaction.record(page));
   }
 
-  async idle(): Promise<void> {
+  /** Reads rows as they all stood at one moment. */
+  async frozen<T>(read: (rows: Rows) => Promise<T>): Promise<T> {
+    this.#requireOpen();
+    return this.rows.frozen(read);
+  }
+
+  /** Votes and reads may still hold the archive. From here on they fail, and write nothing. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
     await this.#lastCommit;
+  }
+
+  #requireOpen(): void {
+    if (this.#isClosed)
+      throw new QuorateError('unavailable', `The AU ${this.summary.id} has been closed.`, 'Try again.');
   }
 
   /** Bodies are durable before the journal speaks of them, and the journal before the catalog does. */
   async #commitNow<T>(change: (transaction: Transaction) => Promise<T> | T): Promise<T> {
+    this.#requireOpen();
     const transaction = new Transaction(this.rows, this.summary);
     const { summary, appenders, events } = transaction;
     let committed = false;
@@ -84,6 +99,7 @@ export class Archive {
       this.facilities.sign,
     );
     summary.head = hash;
+    summary.entries++;
     const appender = await this.segments.take('journal', summary);
     transaction.appenders.push(appender);
     transaction.set('entry', seqKey(seq), text);

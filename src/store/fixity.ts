@@ -1,4 +1,5 @@
 /** Checks stored bodies against their recorded digests. */
+import { isDeepStrictEqual } from 'node:util';
 import { pagesOf } from '../audit/packing.ts';
 import { chunkNumbers } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
@@ -6,6 +7,7 @@ import { UNREADABLE } from './hash-tasks.ts';
 import type { Located, PassOptions } from './hashers.ts';
 import { journalRecord, type JournalEvent, type VersionRecord } from './journal.ts';
 import { chunksOf, type HeldBody } from './rows.ts';
+import type { Place } from './warc-record.ts';
 
 const ROWS_PER_READ = 5000;
 const ENTRIES_PER_COMMIT = 32;
@@ -61,25 +63,44 @@ export async function checkVersions(
   const faults = await faultsOf(archive, bodies, options);
 
   const known = new Map(archive.summary.damagedBodies > 0 ? await archive.rows.all('damage') : []);
-  const events: JournalEvent[] = [];
-  bodies.forEach(({ body: { sha256 } }, index) => {
+  const findings: { event: JournalEvent & { sha256: string }; place: Located | undefined }[] = [];
+  bodies.forEach(({ body: { sha256 }, place }, index) => {
     const [chunks, before] = [faults[index], known.get(sha256)];
-    if (!chunks && before) events.push({ type: 'mended', sha256 });
+    if (!chunks && before) findings.push({ event: { type: 'mended', sha256 }, place });
     if (!chunks) return;
     const affected = sharers.get(sha256)!.map(({ urlKey, digest, ordinal }) => ({ urlKey, digest, ordinal }));
     const listed = new Set(before?.versions.map(({ ordinal }) => ordinal));
     const isNews =
       String(before?.chunks) !== String(chunks) || affected.some(({ ordinal }) => !listed.has(ordinal));
-    if (isNews) events.push({ type: 'damage', sha256, chunks, versions: affected });
+    if (isNews) findings.push({ event: { type: 'damage', sha256, chunks, versions: affected }, place });
   });
-  await archive.record(events);
+  for (const page of pagesOf(findings, ROWS_PER_READ)) {
+    await archive.commit(async (transaction) => {
+      await transaction.load(
+        [],
+        page.map(({ event }) => event.sha256),
+      );
+      // A repair may have moved the body while its old record was being hashed.
+      for (const { event, place } of page)
+        if (isDeepStrictEqual(transaction.get('body', event.sha256), place)) transaction.add(event);
+    });
+  }
   return bodies.reduce((bytes, { place }) => bytes + (place?.length ?? 0), 0);
+}
+
+/** LevelDB skips rotten stretches of its log without a word. Each commit has an entry, so counting them shows that. */
+export function entryPlaces(archive: Archive): Promise<[string, Place][]> {
+  return archive.frozen(async (rows) => {
+    const [[summary], places] = await Promise.all([rows.get('summary', ['']), rows.all('entryPlace')]);
+    if (places.length !== summary?.entries) throw rows.catalog.corrupt('commits are missing');
+    return places;
+  });
 }
 
 /** Writes again, from the catalog, every journal entry whose record is lost or rotten. Returns how many. */
 export async function mendJournal(archive: Archive): Promise<number> {
   const { rows, segments, facilities } = archive;
-  const entries = await rows.all('entryPlace');
+  const entries = await entryPlaces(archive);
   const { faults } = await facilities.hashers.pass(
     segments.folder,
     entries.map(([, place]) => ({ ...place, length: 0 })),

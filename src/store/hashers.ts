@@ -4,7 +4,14 @@ import type { Piscina } from 'piscina';
 import { inParallel } from '../audit/packing.ts';
 import { CHUNK_BYTES, chunkCount, chunkLength } from '../audit/versions.ts';
 import type { BodyDigests } from './digests.ts';
-import { ITEM_FIELDS, type BodyTask, type BulkTask, type PassResult, type PassTask } from './hash-tasks.ts';
+import {
+  ITEM_FIELDS,
+  UNREADABLE,
+  type BodyTask,
+  type BulkTask,
+  type PassResult,
+  type PassTask,
+} from './hash-tasks.ts';
 import type { Place } from './warc-record.ts';
 
 const MAX_THREADS = 8;
@@ -54,6 +61,7 @@ export class Hashers {
     const digests = Buffer.alloc(chunks * 32);
     const faults = new Uint8Array(chunks);
     let doneBytes = 0;
+    let unread = 0;
     // Few tasks of one pass are queued at a time, so that passes take turns on the threads.
     await inParallel(jobsFor(bodies, firstChunk), 2 * this.#threads, async (job) => {
       options.signal?.throwIfAborted();
@@ -68,10 +76,11 @@ export class Hashers {
       job.slots.forEach((slot, item) => {
         hashed.copy(digests, slot * 32, item * 32, item * 32 + 32);
         faults[slot] = result.faults[item]!;
+        if (faults[slot] === UNREADABLE) unread += job.items[item * ITEM_FIELDS + 2]!;
       });
       options.onProgress?.((doneBytes += job.bytes), bytes);
     });
-    return { firstChunk, digests, faults, bytes };
+    return { firstChunk, digests, faults, bytes: bytes - unread };
   }
 
   async digestBody(task: BodyTask): Promise<BodyDigests & { digest?: string }> {

@@ -1,5 +1,5 @@
 import { pagesOf } from '../audit/packing.ts';
-import type { VersionKey } from '../audit/versions.ts';
+import { nameOf, type VersionKey } from '../audit/versions.ts';
 import type { Rows } from './catalog.ts';
 import { heldIn, type HeldBody } from './rows.ts';
 
@@ -15,11 +15,11 @@ export async function readInventory(rows: Rows, only?: readonly VersionKey[]): P
   const [summary] = await rows.get('summary', ['']);
   const versions: HeldBody[] = [];
   if (only) {
-    const wanted = new Set(only.map(({ urlKey, digest }) => urlKey + digest));
+    const wanted = new Set(only.map(nameOf));
     for (const urlKeys of pagesOf([...new Set(only.map(({ urlKey }) => urlKey))].sort(), ROWS_PER_READ)) {
       (await rows.get('url', urlKeys)).forEach((row, index) => {
         const held = row ? heldIn(urlKeys[index]!, row) : [];
-        for (const version of held) if (wanted.has(version.urlKey + version.digest)) versions.push(version);
+        for (const version of held) if (wanted.has(nameOf(version))) versions.push(version);
       });
     }
   } else {

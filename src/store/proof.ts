@@ -2,7 +2,7 @@
 import { createHash, createHmac, hash, randomFillSync } from 'node:crypto';
 import type { PeerId, Tree } from '../audit/messages.ts';
 import type { Position, Proof } from '../audit/ports.ts';
-import { chunkCount, spanOf, type VersionKey } from '../audit/versions.ts';
+import { chunkCount, nameOf, spanOf, type VersionKey } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
 import { checkVersions, placesOf } from './fixity.ts';
 import { UNREADABLE } from './hash-tasks.ts';
@@ -19,7 +19,7 @@ export async function prove(
   options: Omit<PassOptions, 'nonce'> & { only?: VersionKey[] },
 ): Promise<Proof> {
   const { hashers } = archive.facilities;
-  const { inventory, bodies, hashing } = await archive.rows.frozen(async (rows) => {
+  const { inventory, bodies, hashing } = await archive.frozen(async (rows) => {
     const chosen = options.only && (await readInventory(rows, options.only));
     const sha256s = chosen && [...new Set(chosen.versions.map(({ sha256 }) => sha256))];
     const bodies = sha256s
@@ -121,7 +121,7 @@ export class Trees implements Proof {
     // An empty branch proves nothing.
     if (members.length === 0) return randomFillSync(Buffer.alloc(SECRET_BYTES));
     // Nodes come by a URL's versions in different orders. A URL has only one current version.
-    if (tree === 'history') members.sort((a, b) => compareKeys(versions[a]!, versions[b]!));
+    if (tree === 'history') members.sort((a, b) => (nameOf(versions[a]!) < nameOf(versions[b]!) ? -1 : 1));
     const secrets = Buffer.allocUnsafe(members.length * SECRET_BYTES);
     members.forEach((index, at) =>
       this.#versionSecrets.copy(secrets, at * SECRET_BYTES, index * SECRET_BYTES, (index + 1) * SECRET_BYTES),
@@ -137,8 +137,4 @@ export class Trees implements Proof {
     const start = (this.#firstLeaf[index]! + chunk) * SECRET_BYTES;
     return this.#leaves.toString('hex', start, start + count * SECRET_BYTES);
   }
-}
-
-function compareKeys(a: VersionKey, b: VersionKey): number {
-  return (a.urlKey === b.urlKey ? a.digest < b.digest : a.urlKey < b.urlKey) ? -1 : 1;
 }

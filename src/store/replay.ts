@@ -9,12 +9,12 @@ import { pipeline } from 'node:stream/promises';
 import { codeOf } from '../errors.ts';
 import { syncFolder } from '../files.ts';
 import type { Archive } from './archive.ts';
-import { mendJournal } from './fixity.ts';
+import { entryPlaces, mendJournal } from './fixity.ts';
 import { unseal } from './journal.ts';
 import { readHead } from './reading.ts';
 import { seqKey } from './rows.ts';
 import { indexContent, reportAbsent, rescueFromGaps } from './salvage.ts';
-import { scanSegment, type Gap, type Scanned } from './segment-scan.ts';
+import { endOf, scanSegment, type Gap, type Scanned } from './segment-scan.ts';
 import { identityIn, SEGMENT_NAME, type Identity, type SegmentLengths } from './segments.ts';
 import { parseHeader, type Place } from './warc-record.ts';
 
@@ -49,12 +49,19 @@ export async function replay(archive: Archive): Promise<Replayed> {
       }
     }
   }
-  const settle = async (kind: string, gaps: Gap[]): Promise<void> => {
+  const settle = async (kind: string, gaps: Gap[], rescued: Set<Gap> = new Set()): Promise<void> => {
     const lengths: SegmentLengths = {};
     for (const segment of grown) if (segment.startsWith(kind)) lengths[segment] = sizes[segment]!;
     for (const gap of gaps) {
-      if (gap.end < sizes[gap.segment]!) replayed.rottenStretches++;
-      else await cutTail(folder, gap, { keepCopy: !indexed }).then(() => (lengths[gap.segment] = gap.start));
+      const { segment, start, end, cutShort, isUnreadable } = gap;
+      if (end === sizes[segment] && !rescued.has(gap) && !isUnreadable) {
+        await cutTail(folder, gap, { keepCopy: !indexed });
+        lengths[segment] = start;
+        continue;
+      }
+      replayed.rottenStretches++;
+      // The segment then counts as cut short, so nothing is ever appended inside that record.
+      if (cutShort) lengths[segment] = endOf(cutShort);
     }
     const empty = Object.keys(lengths).filter((segment) => lengths[segment] === 0);
     for (const segment of empty) await rm(join(folder, segment)).then(() => delete lengths[segment]);
@@ -87,13 +94,10 @@ export async function replay(archive: Archive): Promise<Replayed> {
   }
   await indexPage();
   const rescued = indexed ? new Set<Gap>() : await rescueFromGaps(archive, contentGaps);
-  replayed.rottenStretches += rescued.size;
-  await settle(
-    'content',
-    contentGaps.filter((gap) => !rescued.has(gap)),
-  );
+  await settle('content', contentGaps, rescued);
 
   if (shrunk.some((segment) => segment.startsWith('journal'))) await mendJournal(archive);
+  else if (indexed) await entryPlaces(archive);
   if (archive.summary.id && (!indexed || shrunk.length > 0)) {
     const needed = await reportAbsent(archive, await segmentSizes(folder));
     await archive.commit(({ summary }) => {
@@ -123,6 +127,7 @@ async function replayEntries(archive: Archive, entries: Map<number, Place>): Pro
     const { entry, text, hash } = unseal(head.toString('utf8', parseHeader(head)!.headerBytes));
     await archive.commit(async (transaction) => {
       const { summary } = transaction;
+      if (!(await archive.rows.get('entryPlace', [seqKey(seq)]))[0]) summary.entries++;
       transaction.set('entry', seqKey(seq), text);
       transaction.set('entryPlace', seqKey(seq), place);
       if (seq <= summary.seq) return;

@@ -2,7 +2,7 @@ import type { Alarm } from '../audit/alarms.ts';
 import type { Ledger, LedgerEvent } from '../audit/ledger.ts';
 import type { Description, Want } from '../audit/messages.ts';
 import type { ChunkSupply, Damage, Proof, Replica, Stored } from '../audit/ports.ts';
-import { CHUNK_BYTES, chunkNumbers, type VersionKey } from '../audit/versions.ts';
+import { CHUNK_BYTES, chunkNumbers, nameOf, type VersionKey } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
 import { cleanMediaType } from './content-records.ts';
 import { sha256, versionDigestOf } from './digests.ts';
@@ -41,6 +41,14 @@ export class StoredReplica implements Replica {
     return this.#archive.summary.bytes;
   }
 
+  get resources(): number {
+    return this.#archive.summary.resources;
+  }
+
+  get revision(): number {
+    return this.#archive.summary.revision;
+  }
+
   get ledger(): Ledger {
     return this.#archive.summary.ledger;
   }
@@ -50,7 +58,7 @@ export class StoredReplica implements Replica {
   }
 
   inventory(only?: VersionKey[]): Promise<StoredInventory> {
-    return this.#archive.rows.frozen((rows) => readInventory(rows, only));
+    return this.#archive.frozen((rows) => readInventory(rows, only));
   }
 
   async prove(nonce: string, options: { only?: VersionKey[]; signal?: AbortSignal }): Promise<Proof> {
@@ -82,12 +90,10 @@ export class StoredReplica implements Replica {
   }
 
   async read(wants: Want[]): Promise<(Uint8Array | undefined)[]> {
-    const held = new Map(
-      (await this.inventory(wants)).versions.map((version) => [version.urlKey + version.digest, version]),
-    );
+    const held = new Map((await this.inventory(wants)).versions.map((version) => [nameOf(version), version]));
     return readOrReport(
       this.#archive,
-      wants.map(({ urlKey, digest, chunk }) => ({ version: held.get(urlKey + digest)!, chunk })),
+      wants.map((want) => ({ version: held.get(nameOf(want))!, chunk: want.chunk })),
     );
   }
 

@@ -43,6 +43,8 @@ export interface Summary extends Definition {
   /** The journal's last entry. */
   seq: number;
   head: string;
+  /** Fewer than `seq` if some were lost. */
+  entries: number;
   nextOrdinal: number;
   batch: number;
   batchIsOpen: boolean;
@@ -81,6 +83,7 @@ export function blankSummary(): Summary {
     segments: {},
     seq: 0,
     head: '',
+    entries: 0,
     nextOrdinal: 0,
     batch: 0,
     batchIsOpen: false,

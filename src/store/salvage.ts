@@ -93,7 +93,7 @@ async function keepBetterPlace(
 }
 
 async function withPlaces(archive: Archive): Promise<{ version: HeldBody; place: Located | undefined }[]> {
-  const { versions } = await archive.rows.frozen((rows) => readInventory(rows));
+  const { versions } = await archive.frozen((rows) => readInventory(rows));
   const places = await placesOf(
     archive,
     versions.map(({ sha256 }) => sha256),

@@ -1,5 +1,6 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
+import { codeOf } from '../errors.ts';
 import {
   isIntactHead,
   MAX_HEAD_BYTES,
@@ -11,6 +12,7 @@ import {
 } from './warc-record.ts';
 
 const WINDOW_BYTES = 1024 * 1024;
+const SECTOR_BYTES = 4096;
 /** A rotten length must not set off a huge read. Journal entries are far smaller. */
 const MAX_CHECKED_BYTES = 256 * 1024 * 1024;
 
@@ -25,11 +27,39 @@ export interface Gap {
   end: number;
   /** The intact head of a record that the end of the file cuts short. */
   cutShort?: Scanned;
+  /** The disk failed a read in it, so it may be whole for all that is known. */
+  isUnreadable?: boolean;
+}
+
+export function endOf({ offset, headBytes, bodyBytes }: Scanned): number {
+  return offset + headBytes + bodyBytes + RECORD_END.length;
 }
 
 export async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
   return buffer.subarray(0, bytesRead);
+}
+
+/** Bad sectors read as zeros, and `onBadSector` hears where each ends, so that one costs no more than the records in it. */
+async function readAround(
+  file: FileHandle,
+  position: number,
+  length: number,
+  onBadSector: (end: number) => void,
+): Promise<Buffer> {
+  try {
+    return await readAt(file, position, length);
+  } catch (error) {
+    if (codeOf(error) !== 'EIO') throw error;
+    const boundary = Math.ceil((position + length / 2) / SECTOR_BYTES) * SECTOR_BYTES - position;
+    const split = boundary < length ? boundary : boundary - SECTOR_BYTES;
+    if (split <= 0) {
+      onBadSector(position + length);
+      return Buffer.alloc(length);
+    }
+    const first = await readAround(file, position, split, onBadSector);
+    return Buffer.concat([first, await readAround(file, position + split, length - split, onBadSector)]);
+  }
 }
 
 /** Yields a segment's records from `from` on, and adds to `gaps` whatever lies between them. Bodies are not read. */
@@ -44,9 +74,16 @@ export async function* scanSegment(
     const { size } = await file.stat();
     let window: Buffer = Buffer.alloc(0);
     let windowStart = 0;
+    let lastBadSector = -1;
     const bytesAt = async (position: number, least: number): Promise<Buffer> => {
       if (position < windowStart || Math.min(size, position + least) > windowStart + window.length) {
-        window = await readAt(file, position, Math.max(least, WINDOW_BYTES));
+        const length = Math.min(size - position, Math.max(least, WINDOW_BYTES));
+        window = await readAround(
+          file,
+          position,
+          length,
+          (end) => (lastBadSector = Math.max(lastBadSector, end)),
+        );
         windowStart = position;
       }
       return window.subarray(position - windowStart);
@@ -75,12 +112,13 @@ export async function* scanSegment(
         continue;
       }
       if (offset > gapStart) gaps.push({ segment, start: gapStart, end: offset });
-      const end = offset + record.headBytes + record.bodyBytes + RECORD_END.length;
+      const end = endOf(record);
       if (end > size) return void gaps.push({ segment, start: offset, end: size, cutShort: record });
       yield record;
       gapStart = offset = end;
     }
-    if (size > gapStart) gaps.push({ segment, start: gapStart, end: size });
+    if (size > gapStart)
+      gaps.push({ segment, start: gapStart, end: size, isUnreadable: lastBadSector > gapStart });
   } finally {
     await file.close();
   }

@@ -108,6 +108,8 @@ export class Store {
     const archive =
       this.#archives.get(auKey) ??
       this.#adopt(auKey, folderNameOf(definition.id), { ...blankSummary(), indexed: true });
+    // A purge that was cut short may have left rows behind.
+    if (archive.summary.seq === 0) await archive.rows.clear();
     await archive.record([{ type: 'define', ...definition }]);
     return archive;
   }
@@ -116,7 +118,7 @@ export class Store {
   async purge(archive: Archive): Promise<void> {
     await this.volume.requireAvailable();
     this.#archives.delete(auKeyOf(archive.summary.id));
-    await archive.idle();
+    await archive.close();
     // In one step, so that a crash cannot leave a part of it for the next start to take back in.
     const doomed = join(this.volume.path, 'purging');
     await rm(doomed, { recursive: true, force: true });
@@ -128,7 +130,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#archives.values()].map((archive) => archive.idle()));
+    await Promise.all([...this.#archives.values()].map((archive) => archive.close()));
     await this.#facilities.hashers.close();
     await this.#catalog.db.close();
   }
@@ -138,11 +140,9 @@ export class Store {
     if (reindex) await this.volume.requireAvailable();
     try {
       await this.#load();
-      if (reindex) await this.#saveJournals();
-      else await this.#catchUp();
+      await this.#catchUp();
     } catch (error) {
-      if (!(error instanceof CorruptCatalogError)) throw error;
-      this.opening.corruption = error.message;
+      this.#noteCorruption(error);
     }
     if (reindex || this.opening.corruption) await this.#rebuild();
     if (onCorrupt) this.#catalog.onCorrupt = onCorrupt;
@@ -156,14 +156,18 @@ export class Store {
     }
   }
 
+  #noteCorruption(error: unknown): void {
+    if (!(error instanceof CorruptCatalogError)) throw error;
+    this.opening.corruption = error.message;
+  }
+
   /** The old catalog may hold the last copy of journal entries whose segment is lost. */
   async #saveJournals(): Promise<void> {
-    await this.#catchUp();
     for (const archive of this.#archives.values()) {
       try {
-        this.opening.restoredEntries += await mendJournal(archive);
+        if (archive.summary.indexed) this.opening.restoredEntries += await mendJournal(archive);
       } catch (error) {
-        if (!(error instanceof CorruptCatalogError)) throw error;
+        this.#noteCorruption(error);
       }
     }
   }
@@ -171,8 +175,9 @@ export class Store {
   async #rebuild(): Promise<void> {
     const { catalogPath } = this.#options;
     await this.volume.requireAvailable();
+    await this.#saveJournals();
     await this.#catalog.db.close();
-    const old = `${catalogPath}.old`;
+    const old = `${catalogPath}.${this.opening.corruption ? 'corrupt' : 'old'}`;
     await rm(old, { recursive: true, force: true });
     await rename(catalogPath, old);
     this.#archives.clear();
@@ -181,7 +186,7 @@ export class Store {
     await this.#catalog.open();
     await this.#catchUp();
     // A catalog that could not be read through may hold journal entries that exist nowhere else.
-    if (this.opening.lostEntries === 0) await rm(old, { recursive: true });
+    if (!this.opening.corruption) await rm(old, { recursive: true });
   }
 
   async #catchUp(): Promise<void> {
