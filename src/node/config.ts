@@ -67,8 +67,14 @@ const schema = z.strictObject({
 
 export type Config = z.output<typeof schema>;
 
+/** A key with nothing after it, as when its lines are commented out, keeps its default. A quoted number is a number. */
+function asMeant(_key: unknown, value: unknown): unknown {
+  return typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : (value ?? undefined);
+}
+
 export function readConfig(home: Home): Config {
-  const text = home.read('config');
+  // YAML counts a lone carriage return as a line end, but the parser does not.
+  const text = home.read('config').replace(/\r\n?/g, '\n');
   const bad = (problem: string): QuorateError =>
     new QuorateError(
       'failed',
@@ -78,11 +84,12 @@ export function readConfig(home: Home): Config {
   if (text.includes('\0')) throw bad('it is not UTF-8 text');
   let settings: unknown;
   try {
-    // A key with nothing after it, as when its lines are commented out, keeps its default.
-    settings = parse(text, (_, value: unknown) => value ?? undefined) ?? {};
+    settings = parse(text, asMeant);
   } catch (error) {
     throw bad(messageOf(error).split('\n')[0]!.replace(/:$/, ''));
   }
+  // Going by the defaults would open ports that the operator may have chosen to keep closed.
+  if (settings === undefined) throw bad('it is empty');
   const { data, error } = schema.safeParse(settings);
   if (data) return data;
   const { path, message } = error.issues[0]!;

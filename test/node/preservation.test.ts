@@ -184,7 +184,10 @@ describe('with the source switched off', () => {
 
   it('repairs a rotten header from its own disk', async () => {
     const sizes = await Promise.all(
-      (await segmentsIn(nodes[3].home, 'content')).map(async (path) => ({ path, ...(await stat(path)) })),
+      (await segmentsIn(nodes[3].home, 'content')).map(async (path) => ({
+        path,
+        size: (await stat(path)).size,
+      })),
     );
     await flipBit(sizes.sort((a, b) => a.size - b.size)[0].path, 700);
     expect(await nodes[3].client.poll(AU)).toMatchObject({

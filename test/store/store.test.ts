@@ -157,8 +157,8 @@ describe('the journal', () => {
     await fixture.store.define({ id: 'au', source: urlOf('list.xml'), open: true });
     await fixture.sync({ a: one, twin: one, big: large });
     await fixture.sync({ a: two });
-    const lose = async () =>
-      Promise.all([fixture.loseCatalog(), rm((await segmentsIn(fixture.home, 'journal'))[0])]);
+    const [journal] = await segmentsIn(fixture.home, 'journal');
+    const lose = () => Promise.all([fixture.loseCatalog(), rm(journal)]);
     expect(await fixture.reopen({ meanwhile: lose })).toMatchObject({ salvaged: 4 });
     expect(fixture.archive.summary).toMatchObject({ source: urlOf('list.xml'), open: false, resources: 3 });
     expect([await fixture.read('a'), await fixture.read('twin'), sha256(await fixture.read('big'))]).toEqual([
@@ -285,7 +285,7 @@ describe('rot', () => {
     const handles = Object.getPrototypeOf(file);
     await file.close();
     const { read } = handles;
-    const spy = vi.spyOn(handles, 'read').mockImplementation(async function (this: any, ...args: any[]) {
+    handles.read = async function (this: any, ...args: any[]) {
       const [, , length, position] = args;
       const isBad =
         (await this.stat()).size === size &&
@@ -294,8 +294,10 @@ describe('rot', () => {
       return isBad
         ? Promise.reject(Object.assign(new Error('i/o error'), { code: 'EIO' }))
         : read.apply(this, args);
+    };
+    onTestFinished(() => {
+      handles.read = read;
     });
-    onTestFinished(() => spy.mockRestore());
     await fixture.reopen({ reindex: true });
     expect([await fixture.read('a'), await fixture.read('c')]).toEqual([one, three]);
     expect((await stat(path)).size).toBe(size);

@@ -5,7 +5,7 @@ import { isMainThread } from 'node:worker_threads';
 import { Level } from 'level';
 
 let stepsLeft = isMainThread ? Number(process.env.CRASH_AT) : Infinity;
-const die = () => process.kill(process.pid, 'SIGKILL');
+const die = async () => process.kill(process.pid, 'SIGKILL');
 
 function intercept(target, name, crash = die) {
   const original = target[name];
@@ -23,7 +23,7 @@ intercept(handles, 'truncate');
 intercept(handles, 'writev', async (writev, buffers, position) => {
   const bytes = Buffer.concat(buffers);
   await writev([bytes.subarray(0, bytes.length >> 1)], position);
-  die();
+  await die();
 });
 
 const chained = Level.prototype._chainedBatch;

@@ -41,7 +41,8 @@ export async function scene(
   { holders = count, settings = {}, open = false } = {},
 ) {
   const [network, source] = await Promise.all([TestNetwork.start(count, settings), sourceOf(files)]);
-  onTestFinished(async () => void (await Promise.all([network.close(), source.stop()])));
+  onTestFinished(() => network.close());
+  onTestFinished(() => source.stop());
   await collect(network.nodes.slice(0, holders), source, { open });
   return { network, source, nodes: network.nodes };
 }

@@ -1,0 +1,34 @@
+import { generateKeyPairSync, hash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { expect, it } from 'vitest';
+import { cryptographyOf } from '../../src/node/cryptography.ts';
+import { Collection } from '../../src/store/collection.ts';
+import { storeFixture } from '../store/fixture.ts';
+
+it('gives the test vectors of the protocol document', async () => {
+  const page = await readFile(new URL('../../docs/protocol.md', import.meta.url), 'utf8');
+  const vectors = Object.fromEntries(
+    [...page.matchAll(/^([\w ]+?) +([0-9a-f]{32,64})$/gm)].map(([, name, value]) => [name, value]),
+  );
+
+  const fixture = await storeFixture();
+  const body = Buffer.from('hello\n');
+  const collection = await Collection.begin(fixture.archive, 1);
+  await (
+    await collection.stage({ url: 'http://example.org/a', headers: [], mediaType: 'text/plain' }, body)
+  ).keep();
+  await collection.drain();
+  const crypto = cryptographyOf(generateKeyPairSync('ed25519').privateKey);
+  const nonce = crypto.hash('nonce', ['11'.repeat(32), '22'.repeat(32)]);
+  const proof = await fixture.replica.prove(nonce, {});
+  expect({
+    commitment: crypto.hash('commitment', ['11'.repeat(32)]),
+    nonce,
+    'URL key': proof.versions[0].urlKey,
+    'version digest': proof.versions[0].digest,
+    leaf: hash('sha256', Buffer.concat([Buffer.from(nonce, 'hex'), body])),
+    'chunk tag': proof.tag({ level: 'chunk', index: 0, chunk: 0 }, 'A', 'B'),
+    'version tag': proof.tag({ level: 'version', index: 0 }, 'A', 'B'),
+    'root tag': proof.tag({ level: 'branch', tree: 'current', prefix: '' }, 'A', 'B'),
+  }).toEqual(vectors);
+});
