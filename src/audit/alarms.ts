@@ -11,6 +11,8 @@ export interface Alarm {
   ours: string | undefined;
   theirs: string;
   raisedAt: number;
+  /** The poll that found it, whose signed statements are in the journal. */
+  nonce: string;
   closed?: { at: number; by: 'source' | 'operator' };
 }
 

@@ -1,5 +1,5 @@
 /** Turns what voters proved and claimed into one case for each URL, ready for the tally. */
-import { isEvidence, type Grant } from './grants.ts';
+import type { Grant } from './grants.ts';
 import type { Claim, PeerId, Signed } from './messages.ts';
 import { includes, type Ranges } from './ranges.ts';
 import type { Scorecard } from './scorecard.ts';
@@ -22,6 +22,8 @@ export interface Docket {
   responses: Response[];
   /** The ordinals that any peer has ever proved. */
   everProved: Ranges;
+  /** Ordinals whose record was changed here, so that what peers proved under them was other bytes. */
+  forged: ReadonlySet<number>;
   /** Whether this node had good bytes, under the poll's nonce, to test a voter's proof of the version with. */
   wasTestable(version: Held): boolean;
 }
@@ -57,7 +59,9 @@ export function caseOf(docket: Docket, urlKey: string, held: Held[]): Case {
     held,
     ours: ours?.digest,
     oursProved:
-      ours !== undefined && (ballots.some((b) => b.provesOurs) || includes(docket.everProved, ours.ordinal)),
+      ours !== undefined &&
+      !docket.forged.has(ours.ordinal) &&
+      (ballots.some((b) => b.provesOurs) || includes(docket.everProved, ours.ordinal)),
     superseded,
     shelved,
     observed: held[0]?.urlObserved ?? false,
@@ -86,14 +90,11 @@ function ballotOf(
     return undefined;
   if (claimed?.damaged && serves !== ours?.digest) return undefined;
 
-  const dropped = held.some(
-    (version) =>
-      !card.proved(version) &&
-      isEvidence(version) &&
-      includes(before.proved, version.ordinal) &&
-      docket.wasTestable(version) &&
-      !isExcused(version),
+  // What it serves can only have replaced the last version that it proved.
+  const last = held.findLast(
+    ({ ordinal }) => includes(before.proved, ordinal) && !docket.forged.has(ordinal),
   );
+  const dropped = last !== undefined && !card.proved(last) && docket.wasTestable(last) && !isExcused(last);
   return { peer, serves, provesOurs, dropped };
 }
 

@@ -1,9 +1,9 @@
 /** A poll's conversation with its voters: invite, start, compare, and exchange statements and claims. */
 import type { Response } from './ballots.ts';
-import { shuffled } from './chance.ts';
 import { Channel, PeerError, tolerating, type Meter } from './channel.ts';
-import { isSignedBy, selfCheck, signFinding, type PollContext } from './conclusion.ts';
-import { grantOf, hasProved } from './ledger.ts';
+import { grantEvents, hashPass, isSignedBy, selfCheck, signFinding, type PollContext } from './conclusion.ts';
+import { candidatesFor } from './holders.ts';
+import { grantOf } from './ledger.ts';
 import { LIMITS, type Claim, type PeerId, type Signed } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
 import { compareWith } from './prober.ts';
@@ -13,6 +13,19 @@ import { IDLE_MS } from './voter.ts';
 /** Voters are waited for as if they hashed this slowly. */
 const SLOWEST_BYTES_PER_MS = 5000;
 const MOST_ON_THEIR_WORD_MS = 6 * HOUR_MS;
+
+/** Once most have answered, the rest get this share of the patience, or this many times as long as it has taken so far. */
+const STRAGGLER_SHARE = 1 / 12;
+const STRAGGLER_FACTOR = 3;
+
+export interface CanvassOptions {
+  sample?: number;
+  /** Invites peers that have been silent, too, as when an operator asks. */
+  insist?: boolean;
+  /** Invites this peer alone. */
+  only?: PeerId;
+  signal?: AbortSignal;
+}
 
 interface Invitee {
   channel: Channel;
@@ -36,13 +49,17 @@ export class Canvass {
   readonly #world: World;
   readonly #replica: Replica;
   readonly #signal: AbortSignal | undefined;
+  readonly #options: CanvassOptions;
+  readonly #startedAt: number;
   readonly #secret: string;
   readonly #poll: string;
 
-  constructor(world: World, replica: Replica, signal: AbortSignal | undefined) {
+  constructor(world: World, replica: Replica, options: CanvassOptions) {
+    this.#options = options;
+    this.#startedAt = world.clock.now();
     this.#world = world;
     this.#replica = replica;
-    this.#signal = signal;
+    this.#signal = options.signal;
     this.#secret = world.random.token();
     this.#poll = world.crypto.hash('commitment', [this.#secret]);
   }
@@ -59,12 +76,18 @@ export class Canvass {
     const secret = this.#secret;
     const contributions = invitees.map(({ contribution }) => contribution);
     const nonce = world.crypto.hash('nonce', [secret, ...contributions]);
-    const context: PollContext = { world, replica, nonce, signal: this.#signal };
+    const context: PollContext = {
+      world,
+      replica,
+      nonce,
+      sample: this.#options.sample,
+      signal: this.#signal,
+    };
     const starting = this.#each(invitees, async (invitee) => {
       await invitee.channel.ask({ type: 'start', poll: this.#poll, secret, contributions });
       return invitee;
     });
-    const [started, proof] = await Promise.all([starting, replica.prove(nonce, { signal: this.#signal })]);
+    const [started, proof] = await Promise.all([starting, hashPass(context)]);
 
     const patienceMs = this.#patienceMs(proof, started);
     const compared = await this.#each(started, async ({ channel }) => {
@@ -75,7 +98,7 @@ export class Canvass {
     const { damage, bytesChecked } = await selfCheck(context, proof, cards);
 
     const before = cards.map(({ peer }) => grantOf(replica.ledger, peer));
-    await replica.record(cards.flatMap((card) => card.grantEvents(replica, proof.versions, world.rules)));
+    await replica.record(cards.flatMap((card) => grantEvents(context, proof.versions, card)));
     const responses = await this.#each(compared, async ({ channel, card }, index): Promise<Response> => {
       channel.deadline = world.clock.now() + patienceMs;
       const answer = await this.#finish(context, channel, signFinding(context, proof, card, damage.length));
@@ -86,8 +109,9 @@ export class Canvass {
 
   /** Draws at random, and draws again in place of those that do not accept. */
   async #invite(): Promise<Invitee[]> {
-    const { peers, random, rules } = this.#world;
-    const { au, ledger } = this.#replica;
+    const { peers, rules } = this.#world;
+    const { au } = this.#replica;
+    const { sample, insist, only } = this.#options;
     const draw = async (pool: PeerId[], count: number): Promise<Invitee[]> => {
       const accepted: Invitee[] = [];
       while (accepted.length < count && pool.length > 0) {
@@ -95,18 +119,26 @@ export class Canvass {
           .splice(0, count - accepted.length)
           .map((peer) => ({ channel: new Channel(this.#world, peer, this.meter, this.#signal) }));
         const answered = await this.#each(asked, async ({ channel }): Promise<Invitee> => {
-          const { contribution, bytes } = await channel.ask({ type: 'invite', poll: this.#poll, au });
+          const { contribution, bytes } = await channel.ask({ type: 'invite', poll: this.#poll, au, sample });
           return { channel, contribution, bytes };
         });
         accepted.push(...answered);
       }
       return accepted;
     };
-    const holders = shuffled(peers.holders(au), random);
-    const proven = holders.filter((peer) => hasProved(ledger, peer));
-    const others = holders.filter((peer) => !hasProved(ledger, peer));
+    if (only) return draw([only], 1);
+
+    const { proven, others, guessed } = candidatesFor(this.#world, this.#replica);
+    const awake = (pool: PeerId[]): PeerId[] =>
+      pool.filter((peer) => {
+        const isResting = !insist && peers.isResting(peer);
+        if (isResting) this.absent.set(peer, 'has been silent, and was not invited');
+        return !isResting;
+      });
     const newcomers = Math.max(rules.newcomers, rules.voters - proven.length);
-    return (await Promise.all([draw(proven, rules.voters), draw(others, newcomers)])).flat();
+    const invitees = await Promise.all([draw(awake(proven), rules.voters), draw(awake(others), newcomers)]);
+    for (const peer of this.discredited) if (guessed.has(peer)) this.absent.delete(peer);
+    return invitees.flat();
   }
 
   /** Voters forget a poll that goes quiet, so check in with them while this node, or a slower voter, is at work. */
@@ -161,19 +193,50 @@ export class Canvass {
     return { signed, claims };
   }
 
-  /** Runs a step with every voter at once, and returns the results of those that came through it. */
-  async #each<V extends { channel: Channel }, T>(
+  /** Runs a step with every voter at once, and returns the results of those that came through it in time. */
+  #each<V extends { channel: Channel }, T>(
     voters: V[],
     step: (voter: V, index: number) => Promise<T>,
   ): Promise<T[]> {
-    const results = await Promise.all(
-      voters.map((voter, index) =>
+    const { clock, rules } = this.#world;
+    const results: (T | undefined)[] = voters.map(() => undefined);
+    const pending = new Set(voters.map(({ channel }) => channel));
+    let succeeded = 0;
+    let cancelGrace: (() => void) | undefined;
+    return new Promise((resolve, reject) => {
+      const end = (): void => {
+        cancelGrace?.();
+        for (const channel of pending) {
+          channel.deadline = -Infinity;
+          this.absent.set(channel.peer, 'was far slower than the other voters');
+        }
+        pending.clear();
+        resolve(results.filter((result) => result !== undefined));
+      };
+      const settle = (channel: Channel, index: number, result: T | undefined): void => {
+        if (!pending.delete(channel)) return;
+        results[index] = result;
+        if (result !== undefined) succeeded++;
+        if (pending.size === 0) return end();
+        if (succeeded < rules.minQuorum || succeeded <= pending.size) return;
+        const graceMs = Math.max(
+          STRAGGLER_SHARE * rules.patienceMs,
+          STRAGGLER_FACTOR * (clock.now() - this.#startedAt),
+        );
+        cancelGrace ??= clock.after(graceMs, end);
+      };
+      if (voters.length === 0) end();
+      voters.forEach((voter, index) => {
+        const { channel } = voter;
         tolerating(step(voter, index), ({ message, discredits }) => {
-          this.absent.set(voter.channel.peer, message);
-          if (discredits) this.discredited.push(voter.channel.peer);
-        }),
-      ),
-    );
-    return results.filter((result) => result !== undefined);
+          if (!pending.has(channel)) return;
+          this.absent.set(channel.peer, message);
+          if (discredits) this.discredited.push(channel.peer);
+        }).then(
+          (result) => settle(channel, index, result),
+          (error: Error) => (reject(error), end()),
+        );
+      });
+    });
   }
 }

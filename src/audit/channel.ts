@@ -1,7 +1,9 @@
 import type { DeclineReason, PeerId, ReplyTo, Request } from './messages.ts';
 import type { World } from './ports.ts';
+import { MINUTE_MS } from './rules.ts';
 
-const RETRY_DELAYS_MS = [100, 1000, 4000];
+const FIRST_RETRY_MS = 100;
+const LEAST_RETRYING_MS = 3000;
 /** A voter that says `wait` at once, over and over, must not set the poller spinning. */
 const LEAST_WAIT_MS = 1000;
 
@@ -9,6 +11,7 @@ const DECLINES: Record<DeclineReason, string> = {
   'not-held': 'does not hold this AU',
   unavailable: 'cannot reach its storage',
   busy: 'is busy',
+  'no-grant': 'has no grant for this node',
   'unknown-poll': 'no longer knows this poll',
   'bad-request': 'refused the request as malformed',
 };
@@ -37,7 +40,7 @@ export class Channel {
   readonly #world: World;
   readonly #meter: Meter;
   readonly #signal: AbortSignal | undefined;
-  #hasAnswered = false;
+  #firstAnswerAt: number | undefined;
 
   constructor(world: World, peer: PeerId, meter: Meter, signal: AbortSignal | undefined) {
     this.#world = world;
@@ -48,19 +51,22 @@ export class Channel {
 
   async ask<R extends Request>(request: R): Promise<ReplyTo[R['type']]> {
     const { clock, peers } = this.#world;
-    for (let failures = 0; ;) {
+    for (let failingSince: number | undefined; ;) {
       const sentAt = clock.now();
       if (sentAt > this.deadline) throw new PeerError('did not answer in time');
       const delivery = await peers.send(this.peer, request, this.#signal);
       this.#signal?.throwIfAborted();
       if ('failure' in delivery) {
-        // A peer that was there a moment ago is worth another try: it may have hashed for hours.
-        const delayMs = delivery.transient && this.#hasAnswered ? RETRY_DELAYS_MS[failures++] : undefined;
-        if (delayMs === undefined) throw new PeerError(delivery.failure);
-        await this.#pause(delayMs);
+        // The longer a peer has worked on this, the longer it is worth waiting for its connection to come back.
+        failingSince ??= clock.now();
+        const worthMs = Math.max(LEAST_RETRYING_MS, (failingSince - (this.#firstAnswerAt ?? 0)) / 2);
+        const failingMs = clock.now() - failingSince;
+        if (!delivery.transient || this.#firstAnswerAt === undefined || failingMs >= worthMs)
+          throw new PeerError(delivery.failure);
+        await this.#pause(Math.min(MINUTE_MS, FIRST_RETRY_MS + failingMs / 2));
         continue;
       }
-      this.#hasAnswered = true;
+      this.#firstAnswerAt ??= clock.now();
       this.#meter.bytes += delivery.bytes;
       const { reply } = delivery;
       if (reply.type === request.type) return reply as ReplyTo[R['type']];
@@ -69,13 +75,21 @@ export class Channel {
       if (reply.type !== 'wait' || this.deadline === Infinity) {
         throw new PeerError(`answered ${request.type} with ${reply.type}`);
       }
-      failures = 0;
+      failingSince = undefined;
       if (clock.now() - sentAt < LEAST_WAIT_MS) await this.#pause(LEAST_WAIT_MS);
     }
   }
 
   #pause(delayMs: number): Promise<void> {
-    return new Promise((resolve) => this.#world.clock.after(delayMs, resolve));
+    return new Promise((resolve) => {
+      const end = (): void => {
+        cancel();
+        this.#signal?.removeEventListener('abort', end);
+        resolve();
+      };
+      const cancel = this.#world.clock.after(delayMs, end);
+      this.#signal?.addEventListener('abort', end);
+    });
   }
 }
 

@@ -1,19 +1,45 @@
-/** The steps that poller and voter both take once they have compared: self-check, grant, and sign. */
-import { hasProved } from './ledger.ts';
+/** The steps that poller and voter both take: hash, self-check, grant, and sign. */
+import { adds, grantFor } from './grants.ts';
+import { grantOf, type LedgerEvent } from './ledger.ts';
 import type { Finding, PeerId, Signed } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
+import { inventoryFor } from './sample.ts';
 import type { Scorecard } from './scorecard.ts';
+import type { Held } from './versions.ts';
 
 export interface PollContext {
   world: World;
   replica: Replica;
   nonce: string;
+  /** Undefined in a full poll. */
+  sample: number | undefined;
   signal: AbortSignal | undefined;
 }
 
 /** Whether a peer may be given repairs, and be told of versions that it lacks. */
 export function isTrusted(replica: Replica, peer: PeerId): boolean {
-  return replica.open || hasProved(replica.ledger, peer);
+  const { proved, earned } = grantOf(replica.ledger, peer);
+  return replica.open || proved.length + earned.length > 0;
+}
+
+export async function hashPass({ replica, nonce, sample, signal }: PollContext): Promise<Proof> {
+  const only = sample === undefined ? undefined : (await inventoryFor(replica, nonce, sample)).versions;
+  return replica.prove(nonce, { only, signal });
+}
+
+/** The event that widens the peer's grant, if it has proved anything new. A sample is no measure of a batch. */
+export function grantEvents(
+  { world, replica, sample }: PollContext,
+  versions: readonly Held[],
+  card: Scorecard,
+): LedgerEvent[] {
+  const { ledger } = replica;
+  const batchShare = sample === undefined ? world.rules.batchShare : Infinity;
+  const grant = grantFor(versions, (version) => card.proved(version), {
+    batchShare,
+    volatile: ledger.volatile,
+  });
+  return adds(grant, grantOf(ledger, card.peer)) ? [{ type: 'grant', peer: card.peer, grant }] : [];
 }
 
 /**
@@ -30,8 +56,7 @@ export async function selfCheck(
   const doubtful = proof.versions.filter(
     (v) => witnesses.length === 0 || known.has(v.ordinal) || witnesses.some((card) => !card.provedWhole(v)),
   );
-  if (doubtful.length === 0) return { damage: [], bytesChecked: 0 };
-  const bytesChecked = await replica.check(doubtful, signal);
+  const bytesChecked = doubtful.length === 0 ? 0 : await replica.check(doubtful, signal);
   return { damage: await replica.damage(), bytesChecked };
 }
 

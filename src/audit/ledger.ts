@@ -3,7 +3,7 @@ import { merged, NO_GRANT, type Grant } from './grants.ts';
 import type { PeerId, Signed } from './messages.ts';
 import type { Ranges } from './ranges.ts';
 
-export type PollKind = 'full' | 'local';
+export type PollKind = 'full' | 'sampled' | 'local';
 export type Outcome = 'alarm' | 'unrepaired' | 'no-quorum' | 'inconclusive' | 'repaired' | 'agreed';
 
 /** What a full poll showed of one peer's copy. */
@@ -16,6 +16,8 @@ export interface PeerResult extends Signed {
 export type LedgerEvent =
   | { type: 'grant'; peer: PeerId; grant: Grant }
   | { type: 'alarms'; alarms: Alarm[] }
+  /** A repair has ended, and left this many versions damaged. */
+  | { type: 'repair'; at: number; unrepaired: number }
   | { type: 'vote'; at: number; nonce: string; revision: number; poller: PeerResult }
   | {
       type: 'poll';
@@ -24,6 +26,7 @@ export type LedgerEvent =
       nonce?: string;
       revision: number;
       outcome: Outcome;
+      hadQuorum: boolean;
       voters: PeerResult[];
       /** Peers that failed their proof, or said that they do not hold the AU. Their older evidence is void. */
       discredited?: PeerId[];
@@ -44,6 +47,11 @@ export interface Ledger {
   volatile: Ranges;
   /** When this node's own copy last went through a full poll, as poller or voter. */
   auditedAt?: number;
+  /** When a full poll of its own last had a quorum. */
+  succeededAt?: number;
+  unrepairedSince?: number;
+  /** The run of full polls, up to the last, that were inconclusive. */
+  inconclusive?: { since: number; polls: number };
   lastPoll?: { at: number; kind: PollKind; outcome: Outcome };
 }
 
@@ -65,14 +73,31 @@ export function applyToLedger(ledger: Ledger, event: Exclude<LedgerEvent, { type
     ledger.grants[event.peer] = merged(grantOf(ledger, event.peer), event.grant);
     return;
   }
-  const { at, revision } = event;
-  for (const { peer, complete, finding } of event.type === 'vote' ? [event.poller] : event.voters) {
-    ledger.evidence[peer] = { at, revision, complete, willing: finding.willing && hasProved(ledger, peer) };
+  const { at } = event;
+  if (event.type === 'repair') {
+    ledger.unrepairedSince = event.unrepaired > 0 ? (ledger.unrepairedSince ?? at) : undefined;
+    return;
   }
-  if (event.type === 'vote' || event.kind === 'full') ledger.auditedAt = at;
   if (event.type === 'poll') {
     ledger.lastPoll = { at, kind: event.kind, outcome: event.outcome };
-    ledger.volatile = event.volatile ?? ledger.volatile;
     for (const peer of event.discredited ?? []) delete ledger.evidence[peer];
+    if (event.kind !== 'full') return;
+    ledger.volatile = event.volatile ?? ledger.volatile;
+    if (event.hadQuorum) ledger.succeededAt = at;
+    const { since = at, polls = 0 } = ledger.inconclusive ?? {};
+    ledger.inconclusive = event.outcome === 'inconclusive' ? { since, polls: polls + 1 } : undefined;
   }
+  ledger.auditedAt = at;
+  for (const { peer, complete, finding } of event.type === 'vote' ? [event.poller] : event.voters) {
+    ledger.evidence[peer] = {
+      at,
+      revision: event.revision,
+      complete,
+      willing: finding.willing && hasProved(ledger, peer),
+    };
+  }
+}
+
+export function hasStayedInconclusive(ledger: Ledger): boolean {
+  return (ledger.inconclusive?.polls ?? 0) >= 3;
 }

@@ -80,20 +80,26 @@ export interface Description {
 }
 
 export type Refusal = 'no-grant' | 'damaged';
-export type DeclineReason = 'not-held' | 'unavailable' | 'busy' | 'unknown-poll' | 'bad-request';
+export type DeclineReason = 'not-held' | 'unavailable' | 'busy' | 'no-grant' | 'unknown-poll' | 'bad-request';
 
 export type PollRequest =
   /** `poll` is the poller's commitment: the hash of the secret that `start` reveals. */
-  | { type: 'invite'; poll: string; au: string }
+  | { type: 'invite'; poll: string; au: string; sample?: number }
   | { type: 'start'; poll: string; secret: string; contributions: string[] }
   | { type: 'probe'; poll: string; probes: Probe[] }
   | { type: 'finish'; poll: string; signed: Signed }
   | { type: 'claims'; poll: string; from: number };
 
 export type RepairRequest =
-  { type: 'describe'; au: string; versions: VersionKey[] } | { type: 'fetch'; au: string; wants: Want[] };
+  | { type: 'source'; au: string }
+  | { type: 'describe'; au: string; versions: VersionKey[] }
+  | { type: 'fetch'; au: string; wants: Want[] };
 
 export type Request = PollRequest | RepairRequest;
+
+export function isRepair(request: Request): request is RepairRequest {
+  return request.type === 'source' || request.type === 'describe' || request.type === 'fetch';
+}
 
 export interface ReplyTo {
   /** `bytes` is the size of the voter's copy, rounded up to a power of two. */
@@ -102,6 +108,7 @@ export interface ReplyTo {
   probe: { type: 'probe'; answers: ProbeAnswer[] };
   finish: { type: 'finish'; signed: Signed; claims: number };
   claims: { type: 'claims'; claims: Claim[] };
+  source: { type: 'source'; source: string };
   describe: { type: 'describe'; descriptions: (Description | Refusal)[] };
   fetch: { type: 'fetch'; chunks: (Uint8Array | Refusal)[] };
 }

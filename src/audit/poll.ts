@@ -1,8 +1,9 @@
-import { Canvass } from './canvass.ts';
+import { Canvass, type CanvassOptions } from './canvass.ts';
 import type { LedgerEvent, Outcome, PollKind } from './ledger.ts';
 import type { PeerId } from './messages.ts';
 import type { Replica, World } from './ports.ts';
 import { Repair } from './repair.ts';
+import { inventoryFor, sampleSize } from './sample.ts';
 import { Settlement } from './settlement.ts';
 import { VERDICTS, type Verdict } from './tally.ts';
 
@@ -35,27 +36,39 @@ type Round = Omit<PollReport, 'kind' | 'outcome' | 'verdicts' | 'repaired' | 're
   /** How many peers went through the round, whether or not their votes count. */
   responses: number;
   events: LedgerEvent[];
-  result: Omit<Extract<LedgerEvent, { type: 'poll' }>, 'type' | 'kind' | 'at' | 'outcome'>;
+  result: Omit<Extract<LedgerEvent, { type: 'poll' }>, 'type' | 'kind' | 'at' | 'outcome' | 'hadQuorum'>;
 };
 
-/** Polls an AU and repairs it. The caller runs one poll or sync of an AU at a time. */
+export type PollOptions = Omit<CanvassOptions, 'sample'>;
+
+/**
+ * Polls an AU and repairs it. The caller runs one poll or sync of an AU at a time. With `only`, what this node
+ * never observed is restored on that one peer's word.
+ */
 export async function poll(
   world: World,
   replica: Replica,
   kind: PollKind,
-  signal?: AbortSignal,
+  options: PollOptions = {},
 ): Promise<PollReport> {
-  const repair = new Repair(world, replica, signal);
-  let round = await runRound(world, replica, kind, repair, signal);
+  const repair = new Repair(world, replica, options.signal);
+  let round = await runRound(world, replica, kind, repair, options);
   if (round.votes < round.quorum && round.responses >= round.quorum && repair.repaired > 0) {
     // It had lost all that it could have proved itself by. Now that it is repaired, the others can vote.
     await replica.record(round.events);
-    round = following(round, await runRound(world, replica, kind, repair, signal));
+    round = following(round, await runRound(world, replica, kind, repair, options));
   }
   const report = reportOf(kind, round, repair);
   await replica.record([
     ...round.events,
-    { type: 'poll', kind, at: world.clock.now(), outcome: report.outcome, ...round.result },
+    {
+      type: 'poll',
+      kind,
+      at: world.clock.now(),
+      outcome: report.outcome,
+      hadQuorum: round.votes >= Math.max(round.quorum, world.rules.minQuorum),
+      ...round.result,
+    },
   ]);
   return report;
 }
@@ -65,9 +78,10 @@ async function runRound(
   replica: Replica,
   kind: PollKind,
   repair: Repair,
-  signal: AbortSignal | undefined,
+  options: PollOptions,
 ): Promise<Round> {
-  const canvass = new Canvass(world, replica, signal);
+  const sample = kind === 'sampled' ? sampleSize(replica.resources, world.rules) : undefined;
+  const canvass = new Canvass(world, replica, { ...options, sample });
   const canvassed = kind === 'local' ? undefined : await canvass.run();
   const { absent, discredited } = canvass;
   const voteBytes = canvass.meter.bytes;
@@ -75,7 +89,9 @@ async function runRound(
   if (!canvassed) {
     // With no voters, the recorded digests are all there is to go by.
     const { revision, resources } = replica;
-    const bytesHashed = await replica.check(undefined, signal);
+    const only =
+      sample === undefined ? undefined : (await inventoryFor(replica, world.random.token(), sample)).versions;
+    const bytesHashed = await replica.check(only, options.signal);
     const damage = await replica.damage();
     const unrepaired = (await repair.mend(damage)).length;
     const findings = new Map<string, Verdict>(damage.map(({ urlKey }) => [urlKey, 'damaged']));
@@ -97,7 +113,7 @@ async function runRound(
   }
 
   const { responses, proof, context } = canvassed;
-  const settled = await new Settlement(canvassed, repair).run();
+  const settled = await new Settlement(canvassed, repair, { onOneWord: options.only !== undefined }).run();
   const { inventory, volatile, agreed, quorum, unrepaired, events } = settled;
   for (const { peer, signed } of responses) {
     if (settled.voters.includes(peer)) continue;
@@ -109,7 +125,8 @@ async function runRound(
   }
   const voters = responses.map(({ peer, card, signed }) => ({
     peer,
-    complete: signed.finding.damaged === 0 && card.isComplete(inventory.versions, volatile),
+    complete:
+      kind === 'full' && signed.finding.damaged === 0 && card.isComplete(inventory.versions, volatile),
     ...signed,
   }));
   return {

@@ -3,7 +3,7 @@ import type { Alarm } from './alarms.ts';
 import type { Ledger, LedgerEvent } from './ledger.ts';
 import type { Description, PeerId, Reply, Request, Statement, Tree, Want } from './messages.ts';
 import type { Rules } from './rules.ts';
-import type { Inventory, VersionKey } from './versions.ts';
+import type { Held, Inventory, VersionKey } from './versions.ts';
 
 /** `index` counts in the proof's `versions`. */
 export type Position =
@@ -35,6 +35,7 @@ export type ChunkSupply = (chunk: number) => Promise<Uint8Array | undefined>;
 /** One node's copy of one AU. */
 export interface Replica {
   readonly au: string;
+  readonly source: string;
   readonly open: boolean;
   readonly bytes: number;
   /** How many URLs it serves, and its inventory's revision. */
@@ -44,9 +45,9 @@ export interface Replica {
   /** False while the storage is out of reach, which is no sign of loss. */
   available(): Promise<boolean>;
   inventory(): Promise<Inventory>;
-  prove(nonce: string, options: { only?: VersionKey[]; signal?: AbortSignal }): Promise<Proof>;
+  prove(nonce: string, options: { only?: readonly VersionKey[]; signal?: AbortSignal }): Promise<Proof>;
   /** Checks versions (all, by default) against their recorded digests, updates `damage`, and returns the bytes hashed. */
-  check(only?: VersionKey[], signal?: AbortSignal): Promise<number>;
+  check(only?: readonly VersionKey[], signal?: AbortSignal): Promise<number>;
   damage(): Promise<Damage[]>;
   find(keys: VersionKey[]): Promise<(Stored | undefined)[]>;
   /** Verified chunks. One that fails is undefined, and becomes known damage. */
@@ -58,6 +59,8 @@ export interface Replica {
   restore(description: Description, lacking: number[], supply: ChunkSupply): Promise<boolean>;
   /** On peers' word, serves a held version, or with no digest stops serving the URL. */
   serve(urlKey: string, digest: string | undefined): Promise<void>;
+  /** The ordinals of those versions that the signed journal does not bear out: someone has changed their record here. */
+  forged(versions: Held[]): Promise<number[]>;
   alarms(): Promise<Alarm[]>;
   /** Resolves once these events, and all that was restored or served before, are durable. */
   record(events: LedgerEvent[]): Promise<void>;
@@ -67,8 +70,8 @@ export interface Replica {
 export type SourceAnswer = { digest: string } | 'gone' | undefined;
 
 export interface Source {
-  /** Syncs, if the source answers. */
-  catchUp(au: string, signal?: AbortSignal): Promise<void>;
+  /** Syncs, and tells whether the source's lists could be read. */
+  catchUp(au: string, signal?: AbortSignal): Promise<boolean>;
   /** Fetches known URLs again, and keeps a body only if it is one of the versions named. */
   ask(
     au: string,
@@ -80,8 +83,13 @@ export interface Source {
 export type Delivery = { reply: Reply; bytes: number } | { failure: string; transient: boolean };
 
 export interface Peers {
-  /** The other members that may hold the AU. */
+  isMember(peer: PeerId): boolean;
+  /** The other members that say they hold the AU. */
   holders(au: string): PeerId[];
+  /** Up to `count` other members, drawn at random. */
+  some(count: number): PeerId[];
+  /** It has been silent, and is not yet due for another try. */
+  isResting(peer: PeerId): boolean;
   send(peer: PeerId, request: Request, signal?: AbortSignal): Promise<Delivery>;
 }
 
@@ -114,7 +122,10 @@ export interface World {
   crypto: Cryptography;
   clock: Clock;
   random: Random;
-  replica(au: string): Replica | undefined;
+  /** The work that is done through it counts towards the peer's share. */
+  replica(au: string, forPeer: PeerId): Replica | undefined;
   /** Told of damage found while answering a peer. The node decides when to repair it. */
   damageFound(au: string): void;
+  /** Told when a vote has added to the AU's journal. */
+  voted(au: string): void;
 }

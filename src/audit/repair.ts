@@ -1,7 +1,7 @@
 /** Fetches chunks from willing repairers, one repairer after another, and believes none of them. */
 import { shuffled } from './chance.ts';
 import { Channel, PeerError, tolerating, type Meter } from './channel.ts';
-import { isTrusted } from './conclusion.ts';
+import { possibleRepairers } from './holders.ts';
 import { LIMITS, type Description, type PeerId, type Refusal, type Want } from './messages.ts';
 import { inParallel, packed, pagesOf } from './packing.ts';
 import type { Damage, Replica, World } from './ports.ts';
@@ -57,10 +57,7 @@ export class Repair {
   async mend(damage: Damage[], claimants: (key: VersionKey) => PeerId[] = () => []): Promise<Damage[]> {
     if (damage.length === 0) return [];
     const replica = this.#replica;
-    // Asking for a version names it, so strangers are asked only for what they named themselves.
-    const trusted = this.#inOrder(
-      this.#world.peers.holders(replica.au).filter((peer) => isTrusted(replica, peer)),
-    );
+    const trusted = this.#inOrder(possibleRepairers(this.#world, replica));
     const tried = new Set<number>();
     let left = damage;
     // A body that several URLs share is fetched once. A grant may cover only one of them, so the others are tried after.
@@ -85,6 +82,7 @@ export class Repair {
       await this.#world.source.ask(replica.au, questions, this.#signal);
       left = await replica.damage();
     }
+    await replica.record([{ type: 'repair', at: this.#world.clock.now(), unrepaired: left.length }]);
     const unmended = new Set(left.map(({ ordinal }) => ordinal));
     this.repaired += damage.filter(({ ordinal }) => !unmended.has(ordinal)).length;
     return left;
@@ -121,10 +119,12 @@ export class Repair {
     return obtained;
   }
 
-  /** Those that have promised repairs come first. Chance spreads the load among them. */
+  /** Those that answer and have promised repairs come first. Chance spreads the load among them. */
   #inOrder(peers: PeerId[]): PeerId[] {
-    const isWilling = (peer: PeerId): number => Number(this.#replica.ledger.evidence[peer]?.willing ?? false);
-    return shuffled(peers, this.#world.random).sort((a, b) => isWilling(b) - isWilling(a));
+    const { evidence } = this.#replica.ledger;
+    const rank = (peer: PeerId): number =>
+      this.#world.peers.isResting(peer) ? 2 : Number(!evidence[peer]?.willing);
+    return shuffled(peers, this.#world.random).sort((a, b) => rank(a) - rank(b));
   }
 
   async #restore(needs: Need[]): Promise<Set<string>> {

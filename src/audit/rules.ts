@@ -13,7 +13,19 @@ export interface Rules {
   landslide: number;
   /** The share of a batch that a peer must prove to earn the rest. */
   batchShare: number;
+  /** The mean times between an AU's syncs, and its full, sampled and local polls. */
+  syncIntervalMs: number;
   pollIntervalMs: number;
+  sampledIntervalMs: number;
+  localIntervalMs: number;
+  /** The share of URLs in a sampled poll. */
+  sampleShare: number;
+  /** How soon a poll follows new content, and a first retry a failure. */
+  soonMs: number;
+  /** The least time between two polls that new content brings on. */
+  promptGapMs: number;
+  /** How long a peer may be silent, or a new AU go without a repairer, before an alarm. */
+  silenceMs: number;
   /** The least time a voter is given to hash and answer. A large AU adds to it. */
   patienceMs: number;
   /** What `safe` means. */
@@ -28,7 +40,14 @@ export const DEFAULT_RULES: Rules = {
   maxQuorum: 5,
   landslide: 0.75,
   batchShare: 0.9,
+  syncIntervalMs: DAY_MS,
   pollIntervalMs: 30 * DAY_MS,
+  sampledIntervalMs: 7 * DAY_MS,
+  localIntervalMs: 90 * DAY_MS,
+  sampleShare: 1 / 16,
+  soonMs: HOUR_MS,
+  promptGapMs: DAY_MS,
+  silenceMs: 7 * DAY_MS,
   patienceMs: 2 * MINUTE_MS,
   copies: 3,
   repairers: 2,

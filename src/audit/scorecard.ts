@@ -1,9 +1,7 @@
-import { adds, grantFor, isEvidence } from './grants.ts';
-import { grantOf, type LedgerEvent } from './ledger.ts';
+import { isEvidence } from './grants.ts';
 import type { PeerId, Tree } from './messages.ts';
-import type { Position, Proof, Replica } from './ports.ts';
+import type { Position, Proof } from './ports.ts';
 import { includes, type Ranges } from './ranges.ts';
-import type { Rules } from './rules.ts';
 import { chunkCount, spanOf, type Held } from './versions.ts';
 
 const PROVED = 1;
@@ -67,16 +65,6 @@ export class Scorecard {
       else return false;
     }
     return this.provedAny && lead >= 0;
-  }
-
-  /** The event that widens the peer's grant, if it has proved anything new. */
-  grantEvents(replica: Replica, versions: readonly Held[], rules: Rules): LedgerEvent[] {
-    const { volatile } = replica.ledger;
-    const grant = grantFor(versions, (version) => this.proved(version), {
-      batchShare: rules.batchShare,
-      volatile,
-    });
-    return adds(grant, grantOf(replica.ledger, this.peer)) ? [{ type: 'grant', peer: this.peer, grant }] : [];
   }
 
   #has(version: Held, flag: number): boolean {

@@ -2,12 +2,15 @@
 import { sift, type Alarm } from './alarms.ts';
 import { caseOf, casesOf, claimsOn, type Case, type Docket, type Response } from './ballots.ts';
 import type { Canvassed } from './canvass.ts';
+import { grantEvents } from './conclusion.ts';
+import { provenHolders } from './holders.ts';
 import { hasProved, type LedgerEvent } from './ledger.ts';
 import type { PeerId } from './messages.ts';
 import type { SourceAnswer } from './ports.ts';
 import { rangesOf, union, type Ranges } from './ranges.ts';
 import type { Missing, Repair } from './repair.ts';
 import { quorumOf } from './rules.ts';
+import { inventoryFor, isSampled } from './sample.ts';
 import { hasNews, isVolatile, judge, type Judgement, type Thresholds, type Verdict } from './tally.ts';
 import { versionsOfUrl, type Held, type Inventory } from './versions.ts';
 
@@ -36,27 +39,36 @@ export class Settlement {
   readonly #testable: Set<number>;
   readonly #hadNothingToTest: boolean;
   readonly #sourceAnswers = new Map<string, SourceAnswer>();
+  readonly #onOneWord: boolean;
+  readonly #forged = new Set<number>();
   #inventory: Inventory;
   #bytesChecked = 0;
 
-  constructor(poll: Canvassed, repair: Repair) {
+  /** With `onOneWord`, the one voter is a quorum, but only for URLs that this node has never observed. */
+  constructor(poll: Canvassed, repair: Repair, options: { onOneWord: boolean }) {
+    this.#onOneWord = options.onOneWord;
     this.#poll = poll;
     this.#repair = repair;
     this.#inventory = poll.proof;
-    const { world, replica } = poll.context;
+    const { world, replica, nonce, sample } = poll.context;
+    for (const { claims } of poll.responses)
+      for (const urlKey of claims.keys()) if (!isSampled(urlKey, nonce, sample)) claims.delete(urlKey);
     const { ledger } = replica;
     this.#testable = new Set(poll.proof.versions.map(({ ordinal }) => ordinal));
     for (const { ordinal } of poll.damage) this.#testable.delete(ordinal);
     this.#hadNothingToTest = !poll.proof.versions.some((v) => v.length > 0 && this.#testable.has(v.ordinal));
 
-    const proven = world.peers.holders(replica.au).filter((peer) => hasProved(ledger, peer));
+    const proven = new Set(provenHolders(world, replica));
+    for (const { peer } of poll.responses) if (hasProved(ledger, peer)) proven.add(peer);
     // A node with nothing to test its peers by can only take their word that they are holders.
-    const takesWord = proven.length === 0 && this.#hadNothingToTest;
+    const takesWord = options.onOneWord || (proven.size === 0 && this.#hadNothingToTest);
     this.#voters = poll.responses.filter(({ peer, signed }) =>
-      takesWord ? signed.finding.held > 0 && signed.finding.willing : hasProved(ledger, peer),
+      takesWord ? signed.finding.held > 0 && signed.finding.willing : proven.has(peer),
     );
-    const holders = takesWord ? this.#voters.length : proven.length;
-    this.#thresholds = { quorum: quorumOf(holders, world.rules), landslide: world.rules.landslide };
+    const quorum = options.onOneWord
+      ? 1
+      : quorumOf(takesWord ? this.#voters.length : proven.size, world.rules);
+    this.#thresholds = { quorum, landslide: world.rules.landslide };
     this.#everProved = Object.values(ledger.grants).reduce<Ranges>(
       (all, { proved }) => union(all, proved),
       [],
@@ -65,7 +77,6 @@ export class Settlement {
 
   async run(): Promise<Settled> {
     const { damage, responses, context } = this.#poll;
-    const { world, replica } = context;
     const unmended = await this.#repair.mend(damage, ({ urlKey, digest }) =>
       claimsOn(responses, urlKey, digest).map(({ peer }) => peer),
     );
@@ -101,9 +112,7 @@ export class Settlement {
       bytesChecked: this.#bytesChecked,
       inventory: this.#inventory,
       volatile: rangesOf(volatile),
-      events: hasGained
-        ? responses.flatMap(({ card }) => card.grantEvents(replica, versions, world.rules))
-        : [],
+      events: hasGained ? responses.flatMap(({ card }) => grantEvents(context, versions, card)) : [],
     };
   }
 
@@ -112,13 +121,17 @@ export class Settlement {
       versions: this.#inventory.versions,
       responses: this.#voters,
       everProved: this.#everProved,
+      forged: this.#forged,
       wasTestable: ({ ordinal }) => this.#testable.has(ordinal),
     };
   }
 
   #judge(url: Case): Judgement | undefined {
     url.source = this.#sourceAnswers.get(url.urlKey);
-    return judge(url, this.#thresholds);
+    return judge(
+      url,
+      this.#onOneWord && url.observed ? { ...this.#thresholds, quorum: Infinity } : this.#thresholds,
+    );
   }
 
   #withNews(): Case[] {
@@ -132,16 +145,32 @@ export class Settlement {
   /** Most differences are only news. A sync brings that, and what still differs is fetched once more. */
   async #askSource(): Promise<void> {
     const { world, replica, signal } = this.#poll.context;
-    if (this.#withNews().length === 0) return;
-    await world.source.catchUp(replica.au, signal);
-    this.#inventory = await replica.inventory();
-    const questions = this.#withNews()
-      .filter(({ held }) => held.length > 0)
-      .map(({ urlKey, ballots }) => ({ urlKey, keep: ballots.flatMap(({ serves }) => serves ?? []) }));
-    if (questions.length === 0) return;
+    if (this.#onOneWord || this.#withNews().length === 0) return;
+    const isAlive = await world.source.catchUp(replica.au, signal);
+    await this.#refresh();
+    const disputed = this.#withNews().filter(({ held }) => held.length > 0);
+    if (disputed.length === 0) return;
+    const questions = disputed.map(({ urlKey, ballots }) => ({
+      urlKey,
+      keep: ballots.flatMap(({ serves }) => serves ?? []),
+    }));
     const answers = await world.source.ask(replica.au, questions, signal);
-    questions.forEach(({ urlKey }, index) => this.#sourceAnswers.set(urlKey, answers[index]));
-    this.#inventory = await replica.inventory();
+    // A site that has lost its lists as well says nothing by a 404.
+    questions.forEach(({ urlKey }, index) =>
+      this.#sourceAnswers.set(urlKey, answers[index] === 'gone' && !isAlive ? undefined : answers[index]),
+    );
+    await this.#refresh();
+
+    // Before peers are accused of a change, this node makes sure that the change was not made here.
+    const accusing = disputed
+      .filter(({ ballots }) => ballots.some(({ dropped }) => dropped))
+      .flatMap(({ held }) => held);
+    if (accusing.length > 0) for (const ordinal of await replica.forged(accusing)) this.#forged.add(ordinal);
+  }
+
+  async #refresh(): Promise<void> {
+    const { replica, nonce, sample } = this.#poll.context;
+    this.#inventory = await inventoryFor(replica, nonce, sample);
   }
 
   /** Hashes what this node has gained since the snapshot, so that claims on it become proofs. */
@@ -179,7 +208,7 @@ export class Settlement {
     });
     if (missing.length === 0) return 0;
     const obtained = await this.#repair.obtain(missing);
-    this.#inventory = await this.#poll.context.replica.inventory();
+    await this.#refresh();
     await this.#testClaims();
     for (const [url, { fetch }] of disputes) {
       if (fetch === undefined || !obtained.has(url.urlKey)) continue;
@@ -190,11 +219,11 @@ export class Settlement {
   }
 
   async #act(disputes: Map<Case, Judgement>): Promise<Alarm[]> {
-    const { world, replica } = this.#poll.context;
+    const { world, replica, nonce } = this.#poll.context;
     if (disputes.size === 0) return [];
     const raisedAt = world.clock.now();
     const found = [...disputes].flatMap(([{ urlKey, ours }, { alarms = [] }]) =>
-      alarms.map((alarm): Alarm => ({ ...alarm, urlKey, ours, raisedAt })),
+      alarms.map((alarm): Alarm => ({ ...alarm, urlKey, ours, raisedAt, nonce })),
     );
     const { open, fresh } = sift(found, await replica.alarms());
     // The alarm is durable before what is served changes, so a crash cannot make the change a quiet one.
@@ -206,7 +235,7 @@ export class Settlement {
     for (const [{ urlKey }, { serve }] of toServe) await replica.serve(urlKey, serve!.digest);
     if (toServe.length > 0) {
       await replica.record([]);
-      this.#inventory = await replica.inventory();
+      await this.#refresh();
     }
     return open;
   }

@@ -1,5 +1,5 @@
 /** Whether an AU is safe, by the evidence that has not expired. */
-import type { Ledger } from './ledger.ts';
+import { hasStayedInconclusive, type Ledger } from './ledger.ts';
 import type { PeerId } from './messages.ts';
 import type { Rules } from './rules.ts';
 
@@ -61,7 +61,7 @@ export function standingOf(
     ['unknown', 'unavailable', !au.isAvailable],
     ['unknown', 'never-polled', auditedAt === undefined],
     ['unknown', 'expired', !isFresh(auditedAt ?? now)],
-    ['at-risk', 'alarm', au.hasAlarm],
+    ['at-risk', 'alarm', au.hasAlarm || hasStayedInconclusive(au.ledger)],
     [
       'at-risk',
       'new-content',

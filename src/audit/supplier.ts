@@ -1,4 +1,5 @@
 /** The willing repairer's side of a repair. Every URL and byte that leaves for a peer passes through here. */
+import { isTrusted } from './conclusion.ts';
 import { covers } from './grants.ts';
 import { grantOf } from './ledger.ts';
 import type { PeerId, Refusal, RepairRequest, Reply, Want } from './messages.ts';
@@ -6,9 +7,15 @@ import type { Stored, World } from './ports.ts';
 import { CHUNK_BYTES, chunkCount, chunkLength } from './versions.ts';
 
 export async function supply(world: World, peer: PeerId, request: RepairRequest): Promise<Reply> {
-  const replica = world.replica(request.au);
+  const replica = world.replica(request.au, peer);
   if (!replica) return { type: 'decline', reason: 'not-held' };
   if (!(await replica.available())) return { type: 'decline', reason: 'unavailable' };
+
+  if (request.type === 'source') {
+    return isTrusted(replica, peer)
+      ? { type: 'source', source: replica.source }
+      : { type: 'decline', reason: 'no-grant' };
+  }
 
   const grant = grantOf(replica.ledger, peer);
   const found = await replica.find(request.type === 'fetch' ? request.wants : request.versions);

@@ -128,9 +128,7 @@ function judgeLandslide(url: UrlCase, theirs: string | undefined, peers: PeerId[
     return isHeld ? { verdict: 'missing', serve: { digest: theirs } } : { verdict: 'missing', fetch: theirs };
 
   if (theirs === undefined || url.superseded.includes(theirs)) return undefined;
-  const sourceContradicts =
-    source === 'gone' ? url.ours === undefined : source !== undefined && source.digest !== theirs;
-  if (sourceContradicts) return undefined;
+  if (source !== undefined && !givesDigest(source, theirs)) return undefined;
   if (!isHeld)
     return { verdict: 'missing', fetch: theirs, alarms: [{ kind: 'unverified-update', peers, theirs }] };
   if (url.ours !== undefined && !url.oursProved) {

@@ -1,4 +1,12 @@
-import { isSignedBy, isTrusted, selfCheck, signFinding, type PollContext } from './conclusion.ts';
+import {
+  grantEvents,
+  hashPass,
+  isSignedBy,
+  isTrusted,
+  selfCheck,
+  signFinding,
+  type PollContext,
+} from './conclusion.ts';
 import { LIMITS, type Claim, type PeerId, type Probe, type Reply, type Signed } from './messages.ts';
 import type { Damage, Proof } from './ports.ts';
 import { Responder } from './responder.ts';
@@ -19,10 +27,10 @@ export class Vote {
   constructor(context: PollContext, poller: PeerId) {
     this.#context = context;
     this.#poller = poller;
-    const { world, replica, nonce, signal } = context;
-    this.#hashing = replica
-      .prove(nonce, { signal })
-      .then((proof) => ({ proof, responder: new Responder(world.self, poller, proof) }));
+    this.#hashing = hashPass(context).then((proof) => ({
+      proof,
+      responder: new Responder(context.world.self, poller, proof),
+    }));
     // A failure reaches the poller with its next request, which may never come.
     this.#hashing.catch(() => {});
   }
@@ -57,10 +65,12 @@ export class Vote {
     const { damage } = await selfCheck(context, proof, [card]);
     const complete = theirs.finding.damaged === 0 && card.isComplete(proof.versions, replica.ledger.volatile);
     const poller = { peer: this.#poller, complete, ...theirs };
-    await replica.record([
-      ...card.grantEvents(replica, proof.versions, world.rules),
-      { type: 'vote', at: world.clock.now(), nonce, revision: proof.revision, poller },
-    ]);
+    const events = grantEvents(context, proof.versions, card);
+    // Only a full poll is evidence of a copy.
+    if (context.sample === undefined)
+      events.push({ type: 'vote', at: world.clock.now(), nonce, revision: proof.revision, poller });
+    await replica.record(events);
+    if (events.length > 0) world.voted(replica.au);
     if (damage.length > 0) world.damageFound(replica.au);
     if (isTrusted(replica, this.#poller)) this.#claims = this.#claimsOf(proof, card, damage);
     this.finished = true;

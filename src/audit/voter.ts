@@ -1,9 +1,12 @@
+import { Allowance } from './allowance.ts';
 import type { DeclineReason, PeerId, PollRequest, Reply } from './messages.ts';
 import type { Replica, World } from './ports.ts';
 import { MINUTE_MS } from './rules.ts';
 import { Vote } from './vote.ts';
 
 const OPEN_POLLS_PER_PEER = 4;
+/** Each holds an inventory in memory. Past this, only a peer with none open is let in, and past twice this, none. */
+const OPEN_POLLS = 16;
 /** How long a request is held before the poller is told to ask again. */
 const HOLD_MS = 25_000;
 /** A poller that is still hashing checks in three times as often. */
@@ -14,6 +17,7 @@ const BRIEF_IDLE_MS = 3 * MINUTE_MS;
 interface Session {
   poll: string;
   replica: Replica;
+  sample: number | undefined;
   contribution: string;
   abort: AbortController;
   cancelExpiry: () => void;
@@ -27,14 +31,16 @@ function decline(reason: DeclineReason): Reply {
 /** Keeps the polls that this node is voting in. They outlive connections, so a dropped one wastes no hashing. */
 export class Voter {
   readonly #world: World;
+  readonly #allowance: Allowance;
   readonly #sessions = new Map<PeerId, Map<string, Session>>();
 
   constructor(world: World) {
     this.#world = world;
+    this.#allowance = new Allowance(world.rules);
   }
 
   async handle(poller: PeerId, request: PollRequest): Promise<Reply> {
-    if (request.type === 'invite') return this.#invited(poller, request.poll, request.au);
+    if (request.type === 'invite') return this.#invited(poller, request);
     const session = this.#sessions.get(poller)?.get(request.poll);
     if (!session) return decline('unknown-poll');
     const reply = await this.#reply(poller, session, request);
@@ -51,8 +57,11 @@ export class Voter {
     }
   }
 
-  async #invited(poller: PeerId, poll: string, au: string): Promise<Reply> {
-    const replica = this.#world.replica(au);
+  async #invited(
+    poller: PeerId,
+    { poll, au, sample }: Extract<PollRequest, { type: 'invite' }>,
+  ): Promise<Reply> {
+    const replica = this.#world.replica(au, poller);
     if (!replica) return decline('not-held');
     if (!(await replica.available())) return decline('unavailable');
     const sessions = this.#sessions.get(poller) ?? new Map<string, Session>();
@@ -60,15 +69,31 @@ export class Voter {
     if (!session) {
       // A node polls an AU once at a time, so its earlier poll is over.
       for (const earlier of sessions.values()) if (earlier.replica.au === au) this.#drop(poller, earlier);
-      const open = [...sessions.values()].filter(({ vote }) => !vote?.finished);
-      if (open.length >= OPEN_POLLS_PER_PEER) return decline('busy');
+      if (
+        !this.#hasRoomFor(poller) ||
+        !this.#allowance.spend(poller, au, replica.bytes, this.#world.clock.now())
+      ) {
+        return decline('busy');
+      }
       const contribution = this.#world.random.token();
-      session = { poll, replica, contribution, abort: new AbortController(), cancelExpiry: () => {} };
+      session = { poll, replica, sample, contribution, abort: new AbortController(), cancelExpiry: () => {} };
       this.#sessions.set(poller, sessions.set(poll, session));
       this.#expireLater(poller, session);
     }
     const bytes = 2 ** Math.ceil(Math.log2(replica.bytes + 1));
     return { type: 'invite', contribution: session.contribution, bytes };
+  }
+
+  #hasRoomFor(poller: PeerId): boolean {
+    let [all, own] = [0, 0];
+    for (const [peer, sessions] of this.#sessions) {
+      for (const { vote } of sessions.values()) {
+        if (vote?.finished) continue;
+        all++;
+        if (peer === poller) own++;
+      }
+    }
+    return own < OPEN_POLLS_PER_PEER && all < (own === 0 ? 2 : 1) * OPEN_POLLS;
   }
 
   #reply(
@@ -88,7 +113,7 @@ export class Voter {
       }
       const nonce = world.crypto.hash('nonce', [secret, ...contributions]);
       session.vote ??= new Vote(
-        { world, replica: session.replica, nonce, signal: session.abort.signal },
+        { world, replica: session.replica, nonce, sample: session.sample, signal: session.abort.signal },
         poller,
       );
       return { type: 'start' };
