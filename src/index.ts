@@ -2,16 +2,27 @@
 import type { StartedNode } from './api/start.ts';
 import { Home } from './node/home.ts';
 import type { Initialized, InitOptions } from './node/init.ts';
+import type { Kit, KitOptions } from './node/recovery/kit.ts';
 
 export { Client } from './api/client.ts';
 export { connect, type Connection } from './api/connect.ts';
 export { QuorateError, type ErrorKind } from './errors.ts';
 export type * from './node/shapes.ts';
-export type { Initialized, InitOptions, StartedNode };
+export type { Initialized, InitOptions, Kit, KitOptions, StartedNode };
 
 /** Makes keys, `config.yaml` and `api-token` in the home. */
 export async function init(options: InitOptions): Promise<Initialized> {
   return (await import('./node/init.ts')).init(options);
+}
+
+/** Writes the home's recovery kit. */
+export async function backup(options: KitOptions): Promise<Kit> {
+  return (await import('./node/recovery/kit.ts')).backup(options);
+}
+
+/** Makes an empty home the kit's node again. Once started, it gets its AUs back from its peers. */
+export async function recover(options: KitOptions): Promise<Kit> {
+  return (await import('./node/recovery/kit.ts')).recover(options);
 }
 
 /** Runs the home's node in this process until its `stop` is called. */

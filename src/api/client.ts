@@ -35,6 +35,30 @@ export class Client {
     return this.#call('GET', '/alarms');
   }
 
+  alarm(id: string): Promise<shapes.AlarmDetail> {
+    return this.#call('GET', `/alarms/${encodeURIComponent(id)}`);
+  }
+
+  resolveAlarm(id: string, resolution: shapes.Resolution = {}): Promise<shapes.Resolved> {
+    return this.#call('POST', `/alarms/${encodeURIComponent(id)}/resolution`, {}, resolution);
+  }
+
+  offers(): Promise<shapes.Offer[]> {
+    return this.#call('GET', '/offers');
+  }
+
+  takeAu(id: string, options: { from?: string } = {}): Promise<shapes.Synced> {
+    return this.#call('POST', `/offers/${encodeURIComponent(id)}/take`, {}, { from: options.from });
+  }
+
+  restore(id: string, options: { from: string }): Promise<shapes.Polled> {
+    return this.#call('POST', auPath(id, '/restorations'), {}, { from: options.from });
+  }
+
+  replacePeer(oldName: string, newName: string): Promise<shapes.Replaced> {
+    return this.#call('POST', `/peers/${encodeURIComponent(oldName)}/replacement`, {}, { by: newName });
+  }
+
   activity(): Promise<shapes.Activity[]> {
     return this.#call('GET', '/activity');
   }
@@ -81,9 +105,13 @@ export class Client {
   }
 
   /** Every byte that it yields is verified. It throws if it meets damage part of the way. */
-  async *content(id: string, url: string, options: { at?: string } = {}): AsyncGenerator<Buffer> {
+  async *content(
+    id: string,
+    url: string,
+    options: { at?: string; sha256?: string } = {},
+  ): AsyncGenerator<Buffer> {
     const open = (): Promise<IncomingMessage> =>
-      this.#open('GET', auPath(id, '/content'), { url, at: options.at });
+      this.#open('GET', auPath(id, '/content'), { url, at: options.at, sha256: options.sha256 });
     const response = await open();
     try {
       yield* response as AsyncIterable<Buffer>;

@@ -18,12 +18,25 @@ function about<T extends z.ZodType>(summary: string, result: T): { summary: stri
 }
 
 export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, done) => {
+  const { members } = node.surroundings;
   app.get(
     '/status',
     { schema: { ...about('Whether each AU is safe, worst first', shapes.status), querystring: paging } },
     ({ query }) => node.status(query),
   );
-  app.get('/alarms', { schema: about('Open alarms', z.array(shapes.alarm)) }, () => node.alarms());
+  app.get('/alarms', { schema: about('Open alarms', z.array(shapes.alarm)) }, async () =>
+    (await node.alarms()).list(),
+  );
+  app.get(
+    '/alarms/:id',
+    { schema: { ...about('An alarm, with its evidence', shapes.alarmDetail), params } },
+    async ({ params }) => (await node.alarms()).show(params.id),
+  );
+  app.post(
+    '/alarms/:id/resolution',
+    { schema: { ...about('Settle an alarm', shapes.resolved), params, body: shapes.resolution.nullish() } },
+    async ({ params: { id }, body }) => ({ id, urls: await (await node.alarms()).resolve(id, body ?? {}) }),
+  );
   app.get('/activity', { schema: about('The work under way', z.array(shapes.activity)) }, () =>
     node.activities(),
   );
@@ -102,11 +115,15 @@ export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, 
       schema: {
         summary: 'A body, now or at a past time',
         params,
-        querystring: z.strictObject({ url: z.string(), at: z.string().optional() }),
+        querystring: z.strictObject({
+          url: z.string(),
+          at: z.string().optional(),
+          sha256: z.string().optional(),
+        }),
       },
     },
     async ({ params, query }, reply) => {
-      const { chunks, length, mediaType, sha256 } = await node.content(params.id, query.url, query.at);
+      const { chunks, length, mediaType, sha256 } = await node.content(params.id, query.url, query);
       return reply
         .headers({
           'content-type': mediaType,
@@ -121,11 +138,49 @@ export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, 
     },
   );
 
-  app.get('/peers', { schema: about('The members, this node included', peers) }, () => node.members.list());
+  app.post(
+    '/aus/:id/restorations',
+    {
+      schema: {
+        ...about("Restore an AU on one willing repairer's word", shapes.polled),
+        params,
+        body: z.strictObject({ from: z.string() }),
+      },
+    },
+    ({ params, body }) => node.restore(params.id, body.from),
+  );
+
+  app.get('/offers', { schema: about("The other members' offers", z.array(shapes.offer)) }, () =>
+    node.sharing.offers(),
+  );
+  app.post(
+    '/offers/:id/take',
+    {
+      schema: {
+        ...about('Define an offered AU and collect it', shapes.synced),
+        params,
+        body: z.strictObject({ from: z.string().optional() }).nullish(),
+      },
+    },
+    ({ params, body }) => node.takeAu(params.id, body?.from),
+  );
+
+  app.post(
+    '/peers/:id/replacement',
+    {
+      schema: {
+        ...about("Pass a lost key's grants to a new one", shapes.replaced),
+        params,
+        body: z.strictObject({ by: z.string() }),
+      },
+    },
+    ({ params, body }) => node.replacePeer(params.id, body.by),
+  );
+  app.get('/peers', { schema: about('The members, this node included', peers) }, () => members.list());
   app.delete(
     '/peers/:id',
     { schema: { ...about('Remove a member, by name or peer id', shapes.peer), params } },
-    ({ params }) => node.members.remove(params.id),
+    ({ params }) => members.remove(params.id),
   );
   app.post(
     '/invitations',
@@ -135,12 +190,12 @@ export const routes: FastifyPluginCallbackZod<{ node: Node }> = (app, { node }, 
         body: z.strictObject({ steward: z.boolean().optional() }).nullish(),
       },
     },
-    ({ body }) => node.members.invite(body ?? {}),
+    ({ body }) => members.invite(body ?? {}),
   );
   app.post(
     '/join',
     { schema: { ...about('Join a network', peers), body: z.strictObject({ code: z.string() }) } },
-    ({ body }) => node.members.join(body.code),
+    ({ body }) => members.join(body.code),
   );
   done();
 };

@@ -55,7 +55,7 @@ export async function serveApi(
   app.setErrorHandler((error: FastifyError, _, reply) => {
     if (error instanceof QuorateError) return refuse(reply, problemOf(error));
     const status = error.statusCode ?? 500;
-    if (status >= 500) node.log.error({ err: error }, 'failed to answer an API request');
+    if (status >= 500) node.surroundings.log.error({ err: error }, 'failed to answer an API request');
     return refuse(reply, problem(status, error.message.replace(/^(?:body|querystring)\/(\S+) /, '$1: ')));
   });
 

@@ -30,12 +30,16 @@ export async function startNode(home: Home, mode: Mode): Promise<StartedNode> {
     api = await serveApi(
       node,
       token,
-      mode === 'command' ? { host: '127.0.0.1', port: 0 } : parseHostPort(node.config.http),
+      mode === 'command' ? { host: '127.0.0.1', port: 0 } : parseHostPort(node.surroundings.config.http),
     );
     const { url } = api;
-    const { name, self: peerId } = node.membership;
+    const { name, self: peerId } = node.surroundings.membership;
     if (mode !== 'command') await writeFileDurably(home.running, JSON.stringify({ url, pid: process.pid }));
-    node.log.info({ peerId, api: url, listen: node.config.listen, paused: mode !== 'running' }, 'started');
+    await node.begin();
+    node.surroundings.log.info(
+      { peerId, api: url, listen: node.surroundings.config.listen, paused: mode !== 'running' },
+      'started',
+    );
     return { name, peerId, url, client: new Client({ url, token }), stop };
   } catch (error) {
     await stop();

@@ -59,7 +59,15 @@ export function polled(poll: shapes.Polled): string[] {
   ];
 }
 
-export function status({ totals, aus, next, volumeAvailable }: shapes.Status): string[] {
+export function status(node: shapes.Status): string[] {
+  return [
+    ...(node.alarms > 0 ? [`${counted(node.alarms, 'open alarm')}. See \`quorate alarms\`.`] : []),
+    ...(node.recovering ? ['Recovering: some members have yet to say which AUs this node held.'] : []),
+    ...standings(node),
+  ];
+}
+
+function standings({ totals, aus, next, volumeAvailable }: shapes.Status): string[] {
   const total = Object.values(totals).reduce((sum, count) => sum + count, 0);
   if (!volumeAvailable && total === 0) return ['The volume is unavailable. Mount it.'];
   if (total === 0) return ['This node holds no AUs. Add one with `quorate au add URL`.'];
@@ -68,8 +76,8 @@ export function status({ totals, aus, next, volumeAvailable }: shapes.Status): s
     .map(([state, count]) => `${count} ${state}`);
   return [
     totals.safe === total
-      ? `Everything is safe: ${counted(total, 'AU')}.`
-      : `Not everything is safe: ${states.join(', ')}.`,
+      ? `Every AU is safe: ${total} in all.`
+      : `Not every AU is safe: ${states.join(', ')}.`,
     '',
     ...table([
       ['AU', 'STATE', 'COPIES', 'REPAIRERS', 'VERIFIED', ''],
@@ -113,6 +121,7 @@ export function au(detail: shapes.AuDetail): string[] {
         'Holds',
         `${counted(detail.resources, 'resource')}, ${counted(detail.versions, 'version')}, ${size(detail.bytes)}`,
       ],
+      ['Due', `sync ${detail.due.sync}, full poll ${detail.due.full}`],
       ['Last poll', lastPoll ? `${lastPoll.at}: ${lastPoll.outcome} (${lastPoll.kind})` : 'never'],
       ['Last sync', lastSync ? `${lastSync.at}: ${lastSync.error ?? summary}` : 'never'],
     ]),
@@ -145,21 +154,57 @@ export function history(observations: shapes.Observation[]): string[] {
 
 export function peers(all: shapes.Peer[]): string[] {
   return table([
-    ['NAME', 'PEER ID', 'ROLE', 'ADDRESS'],
+    ['NAME', 'PEER ID', 'ROLE', 'ADDRESS', ''],
     ...all.map((peer) => [
       peer.self ? `${peer.name} (this node)` : peer.name,
       peer.peerId,
       peer.steward ? 'steward' : 'member',
       peer.addresses[0] ?? 'dials out only',
+      peer.silentSince ? `silent since ${peer.silentSince}` : '',
     ]),
   ]);
 }
 
+function headline({ id, kind, au, raisedAt, peers, advice }: shapes.Alarm): string[] {
+  return [
+    `${id}  ${kind}${au === null ? '' : ` in ${au}`}, since ${raisedAt}${peers.length > 0 ? `: ${peers.join(', ')}` : ''}`,
+    `  ${advice}`,
+  ];
+}
+
 export function alarms(all: shapes.Alarm[]): string[] {
-  if (all.length === 0) return ['No open alarms.'];
-  return all.flatMap((alarm) => [
-    `${alarm.kind} in ${alarm.au} since ${alarm.raisedAt}; peers: ${alarm.peers.join(', ')}`,
-    ...firstOf(alarm.urls, alarm.urlCount),
+  return all.length === 0
+    ? ['No open alarms.']
+    : all.flatMap((each) => [...headline(each), ...firstOf(each.urls, each.urlCount)]);
+}
+
+export function alarm(detail: shapes.AlarmDetail): string[] {
+  const version = (of: shapes.AlarmDetail['evidence'][number]['ours']): string => {
+    if (!of) return 'deleted';
+    return of.sha256 === null
+      ? `not held here; version ${of.digest}`
+      : `SHA-256 ${of.sha256}, ${size(of.length!)}${of.served ? ', served' : ''}`;
+  };
+  if (detail.evidence.length === 0) return alarms([detail]);
+  return [
+    ...headline(detail),
+    ...detail.evidence.flatMap(({ url, peers, ours, theirs, raisedAt, nonce }) => [
+      '',
+      url,
+      `  ours    ${version(ours)}`,
+      `  theirs  ${version(theirs)}`,
+      `  peers   ${peers.join(', ')}`,
+      `  poll    ${nonce}, first at ${raisedAt}`,
+    ]),
+    '',
+    'Read a version with `quorate cat ID URL --sha256 HEX`.',
+  ];
+}
+
+export function offers(all: shapes.Offer[]): string[] {
+  return table([
+    ['AU', 'BY', 'HELD HERE', 'SOURCE'],
+    ...all.map(({ id, by, held, source }) => [id, by, held ? 'yes' : 'no', source]),
   ]);
 }
 

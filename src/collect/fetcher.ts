@@ -1,12 +1,16 @@
 import { STATUS_CODES } from 'node:http';
 import { Pool } from 'undici';
 import { messageOf, QuorateError } from '../errors.ts';
+import type { Throttle } from '../throttle.ts';
+import { Turns } from '../turns.ts';
 import { pause } from './abort.ts';
 import { Exchange, headerOf, type Reply } from './exchange.ts';
 import { FetchError } from './fetch-error.ts';
 import { httpUrl, originOf } from './url.ts';
 
 const MAX_REDIRECTS = 10;
+/** A request keeps its turn while it backs off, so a source in trouble is not sent all that is waiting. */
+const REQUESTS_PER_CONNECTION = 4;
 const MAX_WAIT_MS = 60_000;
 const MAX_IDLE_ORIGINS = 256;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -21,6 +25,7 @@ export interface FetcherOptions {
   backoffMs?: number;
   /** The longest silence while connecting, waiting for an answer or reading it. Default 30,000. */
   timeoutMs?: number;
+  throttle?: Throttle;
 }
 
 export interface RequestOptions {
@@ -38,10 +43,14 @@ export class Fetcher {
   readonly #headers: string[];
   // Not undici's Agent: it replaces a pool whose sockets have all closed, and then both are connecting.
   readonly #pools = new Map<string, Pool>();
+  readonly #requests: Turns;
+  readonly #throttle: Throttle | undefined;
   #closed = false;
 
   constructor(options: FetcherOptions) {
     this.connections = options.connections ?? 4;
+    this.#requests = new Turns(REQUESTS_PER_CONNECTION * this.connections);
+    this.#throttle = options.throttle?.isLimited ? options.throttle : undefined;
     this.#attempts = options.attempts ?? 4;
     this.#backoffMs = options.backoffMs ?? 250;
     this.#timeoutMs = options.timeoutMs ?? 30_000;
@@ -53,6 +62,23 @@ export class Fetcher {
    * `url` must come from `normalizeUrl`, which is what refuses other schemes and credentials.
    */
   async get<T>(url: string, options: RequestOptions, read: (reply: Reply) => Promise<T>): Promise<T> {
+    await this.#requests.take();
+    let hasTurn = true;
+    try {
+      return await this.#attempt(url, options, async (reply) => {
+        if (!Buffer.isBuffer(reply.body))
+          return read(this.#throttle ? { ...reply, body: this.#throttle.paced(reply.body) } : reply);
+        if (this.#throttle) await this.#throttle.pass(reply.body.length);
+        if (hasTurn) this.#requests.give();
+        hasTurn = false;
+        return read(reply);
+      });
+    } finally {
+      if (hasTurn) this.#requests.give();
+    }
+  }
+
+  async #attempt<T>(url: string, options: RequestOptions, read: (reply: Reply) => Promise<T>): Promise<T> {
     const { signal, attempts = this.#attempts } = options;
     let target = url;
     let attempt = 1;

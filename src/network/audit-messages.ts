@@ -1,6 +1,7 @@
 /** The audit protocol on the wire: what a message must look like before src/audit sees it. */
 import { z } from 'zod';
 import { LIMITS, type PollRequest, type RepairRequest, type Reply } from '../audit/messages.ts';
+import { SAMPLE_SCALE } from '../audit/sample.ts';
 import { CHUNK_BYTES } from '../audit/versions.ts';
 import { SIGNATURE_PATTERN } from './identity.ts';
 import type { Protocol } from './protocol.ts';
@@ -42,7 +43,7 @@ const unanswered = [
   z.object({ type: z.literal('wait') }),
   z.object({
     type: z.literal('decline'),
-    reason: z.enum(['not-held', 'unavailable', 'busy', 'unknown-poll', 'bad-request']),
+    reason: z.enum(['not-held', 'unavailable', 'busy', 'no-grant', 'unknown-poll', 'bad-request']),
   }),
 ] as const;
 
@@ -51,7 +52,12 @@ export const pollProtocol: Protocol<PollRequest, Reply> = {
   maxRequestBytes: 512 * KIB,
   maxReplyBytes: 1280 * KIB,
   request: z.discriminatedUnion('type', [
-    z.object({ type: z.literal('invite'), poll: digest, au }),
+    z.object({
+      type: z.literal('invite'),
+      poll: digest,
+      au,
+      sample: z.int().min(1).max(SAMPLE_SCALE).optional(),
+    }),
     z.object({
       type: z.literal('start'),
       poll: digest,
@@ -80,9 +86,11 @@ export const pollProtocol: Protocol<PollRequest, Reply> = {
   ]),
 };
 
+// It goes into a WARC header as it is.
+const url = z.string().regex(/^https?:\/\/[\x21-\x7e]{1,8192}$/);
+
 const description = z.object({
-  // It goes into a WARC header as it is.
-  url: z.string().regex(/^https?:\/\/[\x21-\x7e]{1,8192}$/),
+  url,
   sha256: digest,
   length: count,
   chunks: z.array(digest),
@@ -95,6 +103,7 @@ export const repairProtocol: Protocol<RepairRequest, Reply> = {
   maxRequestBytes: 128 * KIB,
   maxReplyBytes: CHUNK_BYTES + 256 * KIB,
   request: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('source'), au }),
     z.object({
       type: z.literal('describe'),
       au,
@@ -107,6 +116,7 @@ export const repairProtocol: Protocol<RepairRequest, Reply> = {
     }),
   ]),
   reply: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('source'), source: url }),
     z.object({ type: z.literal('describe'), descriptions: z.array(z.union([refusal, description])) }),
     z.object({ type: z.literal('fetch'), chunks: z.array(z.union([z.instanceof(Uint8Array), refusal])) }),
     ...unanswered,

@@ -1,9 +1,11 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { DAY_MS, DEFAULT_RULES, HOUR_MS, MINUTE_MS, type Rules } from '../audit/rules.ts';
+import { normalizeUrl } from '../collect/url.ts';
 import { messageOf, QuorateError } from '../errors.ts';
 import { isAddress } from '../network/addresses.ts';
 import type { Home } from './home.ts';
+import { QUIET_HOURS } from './quiet-hours.ts';
 
 export const DEFAULT_LISTEN = '/ip4/0.0.0.0/tcp/9729';
 export const DEFAULT_HTTP = '127.0.0.1:9730';
@@ -24,7 +26,16 @@ export function parseHostPort(text: string): { host: string; port: number } {
 }
 
 const address = z.string().refine(isAddress, `expected an address such as ${DEFAULT_LISTEN}`);
-const addresses = z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(address));
+const asList = (value: unknown): unknown => (Array.isArray(value) ? value : [value]);
+const addresses = z.preprocess(asList, z.array(address));
+const quietHours = z.string().regex(QUIET_HOURS, 'expected a span such as 08:00-18:00');
+const takeRule = z.strictObject({
+  from: z.union([z.string(), z.number().transform(String)], "expected a member's name"),
+  source: z
+    .url({ protocol: /^https?$/ })
+    .transform(normalizeUrl)
+    .optional(),
+});
 const duration = z
   .string('expected a duration with its unit, such as 90s, 12h or 30d')
   .regex(DURATION, 'expected a duration with its unit, such as 90s, 12h or 30d')
@@ -39,7 +50,14 @@ const audit = z
     maxQuorum: z.int().min(1).default(DEFAULT_RULES.maxQuorum),
     landslide: z.number().gt(0.5).max(1).default(DEFAULT_RULES.landslide),
     batchShare: z.number().min(DEFAULT_RULES.batchShare).max(1).default(DEFAULT_RULES.batchShare),
+    syncInterval: duration.default(DEFAULT_RULES.syncIntervalMs),
     pollInterval: duration.default(DEFAULT_RULES.pollIntervalMs),
+    sampledInterval: duration.default(DEFAULT_RULES.sampledIntervalMs),
+    localInterval: duration.default(DEFAULT_RULES.localIntervalMs),
+    sampleShare: z.number().gt(0).max(1).default(DEFAULT_RULES.sampleShare),
+    soon: duration.default(DEFAULT_RULES.soonMs),
+    promptGap: duration.default(DEFAULT_RULES.promptGapMs),
+    silence: duration.default(DEFAULT_RULES.silenceMs),
     patience: duration.default(DEFAULT_RULES.patienceMs),
     copies: z.int().min(1).default(DEFAULT_RULES.copies),
     repairers: z.int().min(0).default(DEFAULT_RULES.repairers),
@@ -48,11 +66,29 @@ const audit = z
     (rules) => rules.minQuorum <= rules.maxQuorum && rules.maxQuorum <= rules.voters,
     'expected minQuorum <= maxQuorum <= voters',
   )
-  .transform(({ pollInterval, patience, ...rest }): Rules => ({
-    ...rest,
-    pollIntervalMs: pollInterval,
-    patienceMs: patience,
-  }));
+  .transform(
+    ({
+      syncInterval,
+      pollInterval,
+      sampledInterval,
+      localInterval,
+      soon,
+      promptGap,
+      silence,
+      patience,
+      ...rest
+    }): Rules => ({
+      ...rest,
+      syncIntervalMs: syncInterval,
+      pollIntervalMs: pollInterval,
+      sampledIntervalMs: sampledInterval,
+      localIntervalMs: localInterval,
+      soonMs: Math.min(soon, pollInterval / 2),
+      promptGapMs: promptGap,
+      silenceMs: silence,
+      patienceMs: patience,
+    }),
+  );
 
 const schema = z.strictObject({
   listen: addresses.default([DEFAULT_LISTEN]),
@@ -61,6 +97,11 @@ const schema = z.strictObject({
   connections: z.int().min(1).max(MAX_CONNECTIONS).default(4),
   minFreeMiB: z.number().min(0).default(1024),
   segmentMiB: z.number().positive().default(1024),
+  diskMiBPerSecond: z.number().min(5).default(Infinity),
+  networkMiBPerSecond: z.number().min(0.25).default(Infinity),
+  quietHours: z.preprocess(asList, z.array(quietHours)).default([]),
+  take: z.preprocess(asList, z.array(takeRule)).default([]),
+  journalQuotaMiB: z.number().min(0).default(1024),
   logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   audit: audit.prefault({}),
 });
@@ -96,12 +137,11 @@ export function readConfig(home: Home): Config {
   throw bad(path.length > 0 ? `${path.join('.')}: ${message}` : message);
 }
 
-export function configText(listen: string, http: string): string {
+export function configText(listen: string[], http: string): string {
   return `# Read when the node starts. docs/configuration.md lists every setting.
 
-# Where peers reach this node.
-listen:
-  - ${listen}
+# Where peers reach this node. With none, it only dials out.
+listen: ${JSON.stringify(listen)}
 
 # The admin API. Its token is in api-token.
 http: ${JSON.stringify(http)}

@@ -11,6 +11,12 @@ import { isoTime, parseMoment } from './times.ts';
 
 const PAGE_SIZE = 1000;
 
+/** By default, the version that is served now. */
+export interface Which {
+  at?: string;
+  sha256?: string;
+}
+
 export interface Content {
   mediaType: string;
   length: number;
@@ -61,12 +67,22 @@ export async function historyOf(archive: Archive, url: string): Promise<Observat
 export async function contentOf(
   archive: Archive,
   url: string,
-  at: string | undefined,
+  { at, sha256 }: Which,
   onDamage: () => void,
 ): Promise<Content> {
   const moment = at === undefined ? Infinity : parseMoment(at);
   const row = await rowOf(archive, url);
-  const served = servedIn(row, moment);
+  const served =
+    sha256 === undefined
+      ? servedIn(row, moment)
+      : row.versions.find((version) => version.sha256 === sha256.toLowerCase());
+  if (!served && sha256 !== undefined) {
+    throw new QuorateError(
+      'not-found',
+      `No version of ${row.url} has that SHA-256.`,
+      '`quorate history ID URL` shows them.',
+    );
+  }
   if (!served) {
     const last = row.observations.findLast((observation) => observation.at <= moment);
     const cause = last ? `was deleted at ${isoTime(last.at)}` : 'had not been collected by then';

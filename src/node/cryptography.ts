@@ -1,9 +1,10 @@
-import { randomBytes, type KeyObject } from 'node:crypto';
+import { randomBytes, randomInt, type KeyObject } from 'node:crypto';
 import type { Statement } from '../audit/messages.ts';
 import type { Clock, Cryptography, Random } from '../audit/ports.ts';
 import { chunkCount } from '../audit/versions.ts';
 import { sign, verify } from '../network/identity.ts';
 import { sha256, urlKeyOf, versionDigestOf } from '../store/digests.ts';
+import type { Signer } from '../store/journal.ts';
 
 function textOf({ au, nonce, by, about, at, held, proved, damaged, willing }: Statement): string {
   return JSON.stringify([au, nonce, by, about, at, held, proved, damaged, willing]);
@@ -22,15 +23,22 @@ export function cryptographyOf(key: KeyObject): Cryptography {
   };
 }
 
+export function signerOf(key: KeyObject, self: string): Signer {
+  return {
+    sign: (hash) => sign(key, 'journal', hash),
+    verify: (hash, signature) => verify(self, 'journal', hash, signature),
+  };
+}
+
 export const systemRandom: Random = {
-  fraction: () => randomBytes(6).readUIntBE(0, 6) / 2 ** 48,
+  fraction: () => randomInt(2 ** 47) / 2 ** 47,
   token: () => randomBytes(32).toString('hex'),
 };
 
 export const systemClock: Clock = {
   now: () => Date.now(),
   after(delayMs, call) {
-    const timer = setTimeout(call, delayMs);
+    const timer = setTimeout(call, Math.min(delayMs, 2 ** 31 - 1));
     return () => clearTimeout(timer);
   },
 };

@@ -1,37 +1,31 @@
-import type { KeyObject } from 'node:crypto';
-import type { Logger } from 'pino';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { PollKind } from '../audit/ledger.ts';
-import type { PeerId, Reply, Request } from '../audit/messages.ts';
-import { poll, type PollReport } from '../audit/poll.ts';
-import type { Peers, Source, World } from '../audit/ports.ts';
+import { isRepair, type PeerId, type Reply, type Request } from '../audit/messages.ts';
+import { poll, type PollOptions, type PollReport } from '../audit/poll.ts';
+import type { Source, World } from '../audit/ports.ts';
 import { Repair } from '../audit/repair.ts';
+import type { Task, TaskResult } from '../audit/schedule.ts';
 import { supply } from '../audit/supplier.ts';
 import { Voter } from '../audit/voter.ts';
 import { messageOf, QuorateError } from '../errors.ts';
-import { sign } from '../network/identity.ts';
 import type { Archive } from '../store/archive.ts';
 import { StoredReplica } from '../store/replica.ts';
 import { Store } from '../store/store.ts';
-import type { Config } from './config.ts';
-import { cryptographyOf, systemClock, systemRandom } from './cryptography.ts';
-import type { Home } from './home.ts';
+import { Throttle } from '../throttle.ts';
+import { systemClock, systemRandom } from './cryptography.ts';
 import { Jobs, type Job } from './jobs.ts';
+import { JournalSender } from './recovery/journal-sender.ts';
+import { assess } from './reports.ts';
+import { Scheduler } from './scheduler.ts';
+import { Notes } from './soft-state.ts';
 import type { SourceOptions } from './sources.ts';
+import type { Surroundings } from './surroundings.ts';
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 /** A poll has peers to turn to, so it does not wait long on a source. */
 const IN_A_POLL: Partial<SourceOptions> = { attempts: 2, backoffMs: 100, timeoutMs: 10_000 };
-
-export interface Surroundings {
-  home: Home;
-  config: Config;
-  key: KeyObject;
-  self: PeerId;
-  log: Logger;
-  peers: Peers;
-  paused: boolean;
-  onCorruptCatalog(): void;
-}
+/** A poll waits this long for peers to take its journal. The sending then goes on behind it. */
+const JOURNAL_WAIT_MS = 10_000;
 
 /** The HTTP client is slow to load, and most commands have no use for it. */
 export const loadSources = (): Promise<typeof import('./sources.ts')> => import('./sources.ts');
@@ -39,41 +33,61 @@ export const loadSources = (): Promise<typeof import('./sources.ts')> => import(
 /** An open store with the protocol running over it. A node replaces its engine when the catalog is rebuilt. */
 export class Engine {
   readonly store: Store;
-  readonly jobs = new Jobs();
+  readonly jobs: Jobs;
+  readonly scheduler: Scheduler;
+  readonly world: World;
   readonly #surroundings: Surroundings;
-  readonly #world: World;
   readonly #voter: Voter;
-  readonly #awaitingRepair = new Set<string>();
+  readonly #journals: JournalSender;
 
   private constructor(store: Store, surroundings: Surroundings) {
     this.store = store;
     this.#surroundings = surroundings;
-    const { self, config, peers, key } = surroundings;
-    this.#world = {
-      self,
-      peers,
-      rules: config.audit,
+    const { config, members, crypto, log, state, parts } = surroundings;
+    const rules = config.audit;
+    this.jobs = new Jobs(() => this.scheduler.jobEnded());
+    this.#journals = new JournalSender(members, parts, log);
+    this.world = {
+      self: members.self,
+      peers: members,
+      rules,
       source: this.#source(),
-      crypto: cryptographyOf(key),
+      crypto,
       clock: systemClock,
       random: systemRandom,
-      replica(au) {
+      replica(au, forPeer) {
         const archive = store.archive(au);
-        return archive && new StoredReplica(archive);
+        return archive && new StoredReplica(archive, { forPeer });
       },
-      damageFound: (au) => this.repairSoon(au),
+      damageFound: (au) => this.damageFound(au),
+      voted: (au) => {
+        const archive = store.archive(au);
+        if (archive) void this.#journals.send(archive);
+      },
     };
-    this.#voter = new Voter(this.#world);
+    this.#voter = new Voter(this.world);
+    this.scheduler = new Scheduler({
+      store,
+      rules,
+      log,
+      notes: new Notes(state, 'plan'),
+      quietHours: config.quietHours,
+      standingOf: (archive) => assess(archive, surroundings, true).standing,
+      isBusy: (id) => this.jobs.isBusy(id),
+      run: (id, task) =>
+        task === 'sync' ? this.sync(id) : task === 'repair' ? this.#repair(id) : this.poll(id, task, {}),
+    });
   }
 
   static async open(surroundings: Surroundings, reindex: boolean): Promise<Engine> {
-    const { home, config, key, log } = surroundings;
+    const { home, config, signer, log } = surroundings;
     const store = await Store.open({
       catalogPath: home.catalog,
       volumePath: home.volume,
       minFreeBytes: config.minFreeMiB * MIB,
       sealBytes: config.segmentMiB * MIB,
-      sign: (hash) => sign(key, 'journal', hash),
+      diskRate: new Throttle(config.diskMiBPerSecond * MIB),
+      signer,
       reindex,
       onCorrupt: () => surroundings.onCorruptCatalog(),
     });
@@ -85,8 +99,9 @@ export class Engine {
   }
 
   async close(reason: Error): Promise<void> {
+    this.scheduler.stop();
     this.#voter.leave();
-    await this.jobs.stop(reason);
+    await Promise.all([this.jobs.stop(reason), this.#journals.stop()]);
     await this.store.close();
   }
 
@@ -100,13 +115,14 @@ export class Engine {
     );
   }
 
-  /** Runs a job on an AU that must still be there when its turn comes. */
-  run<T>(id: string, kind: string, work: (archive: Archive, job: Job) => Promise<T>): Promise<T> {
-    return this.jobs.run(id, kind, async (job) => {
-      const archive = this.archive(id);
-      await this.store.volume.requireAvailable();
-      return work(archive, job);
-    });
+  holdingsChanged(): void {
+    this.scheduler.wake();
+    this.#surroundings.onHoldingsChanged();
+  }
+
+  damageFound(id: string): void {
+    this.#surroundings.log.warn({ au: id }, 'found damage');
+    this.scheduler.wake();
   }
 
   /** Without `purge` the segments stay, and adding the AU again brings all of it back. */
@@ -116,94 +132,113 @@ export class Engine {
       const archive = (purge && this.store.evenRemoved(id)) || this.archive(id);
       if (!archive.summary.removed) await archive.record([{ type: 'remove' }]);
       this.#voter.leave(id);
+      // Otherwise a recovery would bring it back.
+      await this.#leaveJournal(archive);
       if (purge) await this.store.purge(archive);
+      await this.scheduler.forget(id);
     });
+    this.holdingsChanged();
     this.#surroundings.log.warn({ au: id, purge }, 'removed an AU');
   }
 
   answer(peer: PeerId, request: Request): Promise<Reply> {
-    const isRepair = request.type === 'describe' || request.type === 'fetch';
-    return isRepair ? supply(this.#world, peer, request) : this.#voter.handle(peer, request);
+    return isRepair(request) ? supply(this.world, peer, request) : this.#voter.handle(peer, request);
   }
 
   sync(id: string): ReturnType<typeof import('./sources.ts').sync> {
-    return this.run(id, 'sync', async (archive, job) => {
+    return this.#task(id, 'sync', async (archive, job) => {
       const result = await (await loadSources()).sync(archive, this.#sourceOptions(archive), job);
       const { created, updated, deleted, failed } = result;
-      this.#surroundings.log[failed > 0 ? 'warn' : 'info'](
-        { au: id, created, updated, deleted, failed },
-        'synced',
-      );
-      return result;
+      const level = failed > 0 ? 'warn' : created + updated + deleted > 0 ? 'info' : 'debug';
+      this.#surroundings.log[level]({ au: id, created, updated, deleted, failed }, 'synced');
+      return [result, failed > 0];
     });
   }
 
-  poll(id: string, kind: PollKind): Promise<PollReport> {
-    return this.run(id, `${kind} poll`, async (archive, { signal, activity }) => {
-      const replica = new StoredReplica(
-        archive,
-        (done, total) => void Object.assign(activity, { done, total }),
-      );
-      const report = await poll(this.#world, replica, kind, signal);
-      const { outcome, verdicts, votes, repaired, unrepaired } = report;
-      const level = outcome === 'agreed' ? 'info' : 'warn';
-      this.#surroundings.log[level](
+  poll(id: string, kind: PollKind, options: Omit<PollOptions, 'signal'>): Promise<PollReport> {
+    return this.#task(id, kind, async (archive, { signal, activity }) => {
+      if (kind !== 'local') await this.#surroundings.members.started();
+      const replica = new StoredReplica(archive, {
+        onProgress: (done, total) => void Object.assign(activity, { done, total }),
+      });
+      const report = await poll(this.world, replica, kind, { ...options, signal });
+      const { outcome, verdicts, votes, quorum, repaired, unrepaired } = report;
+      this.#surroundings.log[outcome === 'agreed' ? 'info' : 'warn'](
         { au: id, kind, outcome, verdicts, votes, repaired, unrepaired },
         'polled',
       );
-      return report;
+      if (kind !== 'local') await this.#leaveJournal(archive);
+      return [report, votes < quorum || unrepaired > 0 || verdicts.inconclusive > 0];
     });
   }
 
-  /** Queues a repair of the AU's known damage, unless the node is paused. */
-  repairSoon(id: string): void {
-    const { log, paused } = this.#surroundings;
-    if (this.#awaitingRepair.has(id)) return;
-    log.warn({ au: id }, 'found damage');
-    if (paused) return;
-    this.#awaitingRepair.add(id);
-    this.run(id, 'repair', async (archive, { signal }) => {
+  #repair(id: string): Promise<void> {
+    return this.#task(id, 'repair', async (archive, { signal }) => {
       const replica = new StoredReplica(archive);
-      const repair = new Repair(this.#world, replica, signal);
+      const repair = new Repair(this.world, replica, signal);
       const unrepaired = (await repair.mend(await replica.damage())).length;
-      log[unrepaired > 0 ? 'error' : 'info'](
+      this.#surroundings.log[unrepaired > 0 ? 'error' : 'info'](
         { au: id, repaired: repair.repaired, unrepaired },
         'ended a repair',
       );
-    })
-      .catch((error: unknown) => log.error({ au: id, cause: messageOf(error) }, 'could not repair'))
-      .finally(() => this.#awaitingRepair.delete(id));
+      return [undefined, unrepaired > 0];
+    });
+  }
+
+  /** Whoever asked for it, a task's end sets the time of the next. `work` gives its value, and whether it was a setback. */
+  #task<T>(id: string, task: Task, work: (archive: Archive, job: Job) => Promise<[T, boolean]>): Promise<T> {
+    return this.jobs.run(id, task === 'sync' || task === 'repair' ? task : `${task} poll`, async (job) => {
+      const archive = this.archive(id);
+      const { revision } = archive.summary;
+      const result: TaskResult = { setback: true };
+      try {
+        await this.store.volume.requireAvailable();
+        const [value, setback] = await work(archive, job);
+        result.setback = setback;
+        return value;
+      } finally {
+        result.newContent = task === 'sync' && archive.summary.revision !== revision;
+        // A task that was stopped is still due.
+        if (!job.signal.aborted) await this.scheduler.ended(archive, task, result);
+      }
+    });
+  }
+
+  async #leaveJournal(archive: Archive): Promise<void> {
+    const sent = new AbortController();
+    void this.#journals.send(archive).then(() => sent.abort());
+    await sleep(JOURNAL_WAIT_MS, undefined, { signal: sent.signal }).catch(() => {});
   }
 
   #sourceOptions({ summary }: Archive): SourceOptions {
-    return { connections: summary.connections ?? this.#surroundings.config.connections };
+    const { config, networkRate } = this.#surroundings;
+    return { connections: summary.connections ?? config.connections, throttle: networkRate };
   }
 
   #source(): Source {
     const never = new AbortController().signal;
+    const optionsFor = (archive: Archive): SourceOptions => ({
+      ...this.#sourceOptions(archive),
+      ...IN_A_POLL,
+    });
     return {
       catchUp: async (au, signal = never) => {
-        const archive = this.archive(au);
+        const [archive, { sync }] = [this.archive(au), await loadSources()];
         try {
-          await (
-            await loadSources()
-          ).sync(archive, { ...this.#sourceOptions(archive), ...IN_A_POLL }, { signal });
+          await sync(archive, optionsFor(archive), { signal });
+          return true;
         } catch (error) {
           signal.throwIfAborted();
           this.#surroundings.log.info(
             { au, cause: messageOf(error) },
             'the source did not answer during a poll',
           );
+          return false;
         }
       },
       ask: async (au, questions, signal = never) => {
-        const archive = this.archive(au);
-        return (await loadSources()).askSource(
-          archive,
-          questions,
-          { ...this.#sourceOptions(archive), ...IN_A_POLL },
-          signal,
-        );
+        const [archive, { askSource }] = [this.archive(au), await loadSources()];
+        return askSource(archive, questions, optionsFor(archive), signal);
       },
     };
   }

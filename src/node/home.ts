@@ -12,6 +12,10 @@ export class Home {
   readonly catalog: string;
   readonly volume: string;
   readonly lock: string;
+  readonly state: string;
+  readonly keptJournals: string;
+  /** There from `recover` until every member has been asked for journals. */
+  readonly recovering: string;
   /** Says where the running node's API is. */
   readonly running: string;
 
@@ -22,6 +26,9 @@ export class Home {
     this.token = join(this.dir, 'api-token');
     this.catalog = join(this.dir, 'catalog');
     this.volume = join(this.dir, 'segments');
+    this.state = join(this.dir, 'state');
+    this.keptJournals = join(this.dir, 'peer-journals');
+    this.recovering = join(this.dir, 'recovering');
     this.lock = join(this.dir, 'lock');
     this.running = join(this.dir, 'running.json');
   }

@@ -14,8 +14,8 @@ import { Home } from './home.ts';
 export interface InitOptions {
   home?: string;
   name: string;
-  /** A port of 0, here or in `http`, stands for one that is free now. */
-  listen?: string;
+  /** A port of 0, here or in `http`, stands for one that is free now. False makes a node that only dials out. */
+  listen?: string | false;
   http?: string;
 }
 
@@ -23,7 +23,7 @@ export interface Initialized {
   name: string;
   peerId: string;
   home: string;
-  listen: string;
+  listen: string[];
   http: string;
 }
 
@@ -38,17 +38,16 @@ export async function init(options: InitOptions): Promise<Initialized> {
       'Use it as it is, or give another place with --home.',
     );
   }
-  const [listen, http] = await Promise.all([
-    withPort(options.listen ?? DEFAULT_LISTEN, parseListen),
-    withPort(options.http ?? DEFAULT_HTTP, parseHostPort),
-  ]);
+  const listen =
+    options.listen === false ? [] : [await withPort(options.listen ?? DEFAULT_LISTEN, parseListen)];
+  const http = await withPort(options.http ?? DEFAULT_HTTP, parseHostPort);
   const key = generateKeyPairSync('ed25519').privateKey;
   await mkdir(home.dir, { recursive: true, mode: 0o700 });
   const { self } = await Membership.found({
     dir: home.dir,
     key,
     name,
-    addresses: dialableAddresses([listen]),
+    addresses: dialableAddresses(listen),
   });
   await furnish(home, key, configText(listen, http));
   return { name, peerId: self, home: home.dir, listen, http };

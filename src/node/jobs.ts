@@ -17,6 +17,16 @@ export class Jobs {
   readonly #lastJobs = new Map<string, Promise<unknown>>();
   readonly #running = new Map<Activity, AbortController>();
   #stopped: Error | undefined;
+  readonly #onIdle: () => void;
+
+  /** `onIdle` is told when an AU's last job has ended. */
+  constructor(onIdle: () => void) {
+    this.#onIdle = onIdle;
+  }
+
+  isBusy(au: string): boolean {
+    return this.#lastJobs.has(au);
+  }
 
   run<T>(au: string, kind: string, work: (job: Job) => Promise<T>): Promise<T> {
     const result = (this.#lastJobs.get(au) ?? Promise.resolve()).then(async () => {
@@ -34,7 +44,11 @@ export class Jobs {
     });
     const ended: Promise<unknown> = result
       .catch(() => {})
-      .then(() => this.#lastJobs.get(au) === ended && this.#lastJobs.delete(au));
+      .then(() => {
+        if (this.#lastJobs.get(au) !== ended) return;
+        this.#lastJobs.delete(au);
+        this.#onIdle();
+      });
     this.#lastJobs.set(au, ended);
     return result;
   }

@@ -1,86 +1,177 @@
 import type { KeyObject } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { PeerId, Reply, Request } from '../audit/messages.ts';
+import { shuffled } from '../audit/chance.ts';
+import { isRepair, type PeerId, type Reply, type Request } from '../audit/messages.ts';
 import type { Delivery, Peers } from '../audit/ports.ts';
+import type { Rules } from '../audit/rules.ts';
+import { Silence, type Silent } from '../audit/silence.ts';
 import { QuorateError } from '../errors.ts';
 import { pollProtocol, repairProtocol } from '../network/audit-messages.ts';
+import { Directory } from '../network/directory/directory.ts';
+import { journalProtocol, type JournalReply, type JournalRequest } from '../network/journal-messages.ts';
 import type { Membership } from '../network/membership.ts';
 import type { Network } from '../network/network.ts';
-import { serve } from '../network/protocol.ts';
+import { serve, type Protocol, type Service } from '../network/protocol.ts';
+import type { Throttle } from '../throttle.ts';
+import { systemRandom } from './cryptography.ts';
 import type { Invitation, Peer } from './shapes.ts';
+import { Notes, type SoftState } from './soft-state.ts';
 import { isoTime } from './times.ts';
 
-/** A voter answers within its hold time, if only to say `wait`. A repair may cross a slow link. */
-const TIMEOUTS_MS = { invite: 20_000, poll: 60_000, repair: 300_000 };
+/** A voter answers within its hold time, if only to say `wait`. Content may cross a slow link. */
+const TIMEOUTS_MS = { brief: 20_000, poll: 60_000, content: 300_000 };
 
 export interface MembersOptions {
   key: KeyObject;
   membership: Membership;
   listen: string[];
   log: Logger;
+  rules: Rules;
+  state: SoftState;
+  networkRate: Throttle;
   answer: (peer: PeerId, request: Request) => Promise<Reply>;
+  keep: (peer: PeerId, request: JournalRequest) => Promise<JournalReply>;
+}
+
+function contentBytesIn(message: Request | Reply | JournalRequest | JournalReply): number {
+  const pieces =
+    'chunks' in message
+      ? message.chunks
+      : 'parts' in message
+        ? message.parts
+        : 'data' in message
+          ? [message.data]
+          : [];
+  return pieces.reduce((bytes, { length }) => bytes + length, 0);
 }
 
 /** This node among the other members. libp2p is started only once it is needed. */
 export class Members implements Peers {
+  readonly self: PeerId;
   readonly #options: MembersOptions;
-  #starting: Promise<Network> | undefined;
-  #started: Network | undefined;
+  readonly #silence: Silence;
+  readonly #silenceNotes: Notes<Silent>;
+  #starting: Promise<{ network: Network; directory: Directory }> | undefined;
+  #started: { network: Network; directory: Directory } | undefined;
 
-  constructor(options: MembersOptions) {
+  private constructor(options: MembersOptions, silenceNotes: Notes<Silent>, silent: Map<PeerId, Silent>) {
     this.#options = options;
+    this.self = options.membership.self;
+    this.#silenceNotes = silenceNotes;
+    this.#silence = new Silence(options.rules, silent);
   }
 
-  network(): Promise<Network> {
-    return (this.#starting ??= import('../network/network.ts').then(async ({ Network }) => {
-      const { answer } = this.#options;
-      const services = [serve(pollProtocol, answer), serve(repairProtocol, answer)];
-      return (this.#started = await Network.start({ ...this.#options, services }));
-    }));
+  static async open(options: MembersOptions): Promise<Members> {
+    const notes = new Notes<Silent>(options.state, 'silent');
+    return new Members(options, notes, await notes.all());
+  }
+
+  started(): Promise<{ network: Network; directory: Directory }> {
+    return (this.#starting ??= this.#start());
+  }
+
+  /** Hears the latest of the roster and of who holds what, from a few members. */
+  async catchUp(): Promise<void> {
+    const { network, directory } = await this.started();
+    await network.spreadRoster();
+    await directory.refresh(network);
   }
 
   async stop(): Promise<void> {
-    await (await this.#starting?.catch(() => undefined))?.stop();
+    const started = await this.#starting?.catch(() => undefined);
+    await Promise.all([started?.directory.stop(), started?.network.stop()]);
   }
 
-  holders(): PeerId[] {
-    const { membership } = this.#options;
-    return membership
+  isMember(peer: PeerId): boolean {
+    return this.#options.membership.member(peer) !== undefined;
+  }
+
+  others(): PeerId[] {
+    return this.#options.membership
       .members()
       .map(({ peerId }) => peerId)
-      .filter((peerId) => peerId !== membership.self);
+      .filter((peer) => peer !== this.self);
+  }
+
+  holders(au: string): PeerId[] {
+    return this.#started?.directory.holders(au) ?? [];
+  }
+
+  some(count: number): PeerId[] {
+    return shuffled(this.others(), systemRandom).slice(0, count);
+  }
+
+  isResting(peer: PeerId): boolean {
+    return !this.#isConnected(peer) && this.#silence.isResting(peer, Date.now());
+  }
+
+  /** The members that have been silent for too long, and since when. */
+  silent(): [PeerId, Silent][] {
+    return this.#silence.overdue().filter(([peer]) => this.isMember(peer));
+  }
+
+  nameOf(peer: PeerId): string {
+    const { membership } = this.#options;
+    return membership.member(peer)?.name ?? membership.roster.chosenNameOf(peer) ?? peer;
+  }
+
+  find(nameOrPeerId: string): PeerId {
+    const peer = this.others().find(
+      (other) => other === nameOrPeerId || this.nameOf(other).toLowerCase() === nameOrPeerId.toLowerCase(),
+    );
+    if (peer) return peer;
+    throw new QuorateError(
+      'not-found',
+      `No other member is named ${nameOrPeerId}.`,
+      '`quorate peer list` shows them.',
+    );
   }
 
   async send(peer: PeerId, request: Request, signal?: AbortSignal): Promise<Delivery> {
-    const network = await this.network();
     try {
-      if (request.type === 'describe' || request.type === 'fetch') {
-        return await network.request(peer, repairProtocol, request, {
-          signal,
-          timeoutMs: TIMEOUTS_MS.repair,
-        });
-      }
-      const timeoutMs = TIMEOUTS_MS[request.type === 'invite' ? 'invite' : 'poll'];
-      return await network.request(peer, pollProtocol, request, { signal, timeoutMs });
+      if (isRepair(request))
+        return await this.#request(peer, repairProtocol, request, TIMEOUTS_MS.content, signal);
+      return await this.#request(
+        peer,
+        pollProtocol,
+        request,
+        TIMEOUTS_MS[request.type === 'invite' ? 'brief' : 'poll'],
+        signal,
+      );
     } catch (error) {
       if (!(error instanceof QuorateError)) throw error;
-      const name = this.#options.membership.member(peer)?.name ?? peer;
       return {
-        failure: error.message.replace(`${name} `, '').replace(/\.$/, ''),
+        failure: error.message.replace(`${this.nameOf(peer)} `, '').replace(/\.$/, ''),
         transient: error.kind === 'unavailable',
       };
     }
   }
 
+  async askKeeper(peer: PeerId, request: JournalRequest, signal: AbortSignal): Promise<JournalReply> {
+    return (
+      await this.#request(
+        peer,
+        journalProtocol,
+        request,
+        TIMEOUTS_MS[request.type === 'list' ? 'brief' : 'content'],
+        signal,
+      )
+    ).reply;
+  }
+
   list(): Peer[] {
-    const { membership } = this.#options;
-    return membership
+    return this.#options.membership
       .members()
-      .map((member) => ({
-        ...member,
-        self: member.peerId === membership.self,
-        connected: this.#started?.isConnected(member.peerId) ?? false,
-      }))
+      .map((member) => {
+        const since = this.#silence.peers.get(member.peerId)?.since;
+        const silentSince = since === undefined ? undefined : isoTime(since);
+        return {
+          ...member,
+          self: member.peerId === this.self,
+          connected: this.#isConnected(member.peerId),
+          silentSince,
+        };
+      })
       .sort((a, b) => a.name.localeCompare(b.name));
   }
 
@@ -90,13 +181,82 @@ export class Members implements Peers {
   }
 
   async join(code: string): Promise<Peer[]> {
-    await (await this.network()).join(code);
+    await (await this.started()).network.join(code);
     return this.list();
   }
 
   async remove(name: string): Promise<Peer> {
     const member = await this.#options.membership.remove(name);
-    await (await this.network()).spreadRoster();
+    await (await this.started()).network.spreadRoster();
     return { ...member, self: false, connected: false };
+  }
+
+  async #start(): Promise<{ network: Network; directory: Directory }> {
+    const { answer, keep, state } = this.#options;
+    const records = state.sublevel<string, Uint8Array>('directory', { valueEncoding: 'view' });
+    const storage = {
+      entries: () => records.iterator(),
+      put: (key: string, value: Uint8Array) => records.put(key, value),
+      del: (key: string) => records.del(key),
+    };
+    const [{ Network }, directory] = await Promise.all([
+      import('../network/network.ts'),
+      Directory.open({ ...this.#options, storage }),
+    ]);
+    const services = [
+      this.#serve(pollProtocol, answer),
+      this.#serve(repairProtocol, answer),
+      this.#serve(journalProtocol, keep),
+      directory.service,
+    ];
+    return (this.#started = { directory, network: await Network.start({ ...this.#options, services }) });
+  }
+
+  #serve<Req extends Request | JournalRequest, Res extends Reply | JournalReply>(
+    protocol: Protocol<Req, Res>,
+    handler: (peer: PeerId, request: Req) => Promise<Res>,
+  ): Service {
+    return serve(protocol, async (peer, request) => {
+      this.#heard(peer);
+      const reply = await handler(peer, request);
+      await this.#pace(request, reply);
+      return reply;
+    });
+  }
+
+  async #request<Req extends Request | JournalRequest, Res extends Reply | JournalReply>(
+    peer: PeerId,
+    protocol: Protocol<Req, Res>,
+    request: Req,
+    timeoutMs: number,
+    signal: AbortSignal | undefined,
+  ): Promise<{ reply: Res; bytes: number }> {
+    const { network } = await this.started();
+    try {
+      const answer = await network.request(peer, protocol, request, { signal, timeoutMs });
+      this.#heard(peer);
+      await this.#pace(request, answer.reply);
+      return answer;
+    } catch (error) {
+      if (error instanceof QuorateError && error.kind === 'unavailable' && !signal?.aborted) {
+        this.#silence.missed(peer, Date.now());
+        this.#silenceNotes.put(peer, this.#silence.peers.get(peer)!).catch(() => {});
+      }
+      throw error;
+    }
+  }
+
+  /** Votes are never held up: they are small, and have deadlines. */
+  #pace(request: Request | JournalRequest, reply: Reply | JournalReply): Promise<void> | undefined {
+    const bytes = contentBytesIn(request) + contentBytesIn(reply);
+    return bytes > 0 ? this.#options.networkRate.pass(bytes) : undefined;
+  }
+
+  #heard(peer: PeerId): void {
+    if (this.#silence.heard(peer)) this.#silenceNotes.del(peer).catch(() => {});
+  }
+
+  #isConnected(peer: PeerId): boolean {
+    return this.#started?.network.isConnected(peer) ?? false;
   }
 }

@@ -1,19 +1,20 @@
 /** Describes AUs and polls for people and programs. */
+import { lapsesOf, type Lapse } from '../audit/lapses.ts';
 import { grantOf } from '../audit/ledger.ts';
 import type { PeerId } from '../audit/messages.ts';
 import type { PollReport } from '../audit/poll.ts';
 import { sizeOf, union } from '../audit/ranges.ts';
-import type { Rules } from '../audit/rules.ts';
+import type { Plan } from '../audit/schedule.ts';
 import { standingOf, STATES, type Standing } from '../audit/standing.ts';
 import { VERDICTS } from '../audit/tally.ts';
 import { QuorateError } from '../errors.ts';
-import type { Membership } from '../network/membership.ts';
 import type { Archive } from '../store/archive.ts';
 import { StoredReplica } from '../store/replica.ts';
-import type { Alarm, Au, AuDetail, AuStatus, Paging, Polled, Status } from './shapes.ts';
+import type { Au, AuDetail, AuStatus, Paging, Polled, Status } from './shapes.ts';
+import type { Surroundings } from './surroundings.ts';
 import { isoTime } from './times.ts';
 
-const URLS_SHOWN = 100;
+export const URLS_SHOWN = 100;
 const PAGE_SIZE = 100;
 
 /** A page of what is sorted by `keyOf`. The cursor is the last key, so it outlives additions and removals. */
@@ -33,13 +34,29 @@ export function pageOf<T>(
   return { page: rest.slice(0, limit).map(({ item }) => item), next };
 }
 
-export class Reports {
-  readonly #membership: Membership;
-  readonly #rules: Rules;
+export function assess(
+  { summary }: Archive,
+  { members, config }: Surroundings,
+  isAvailable: boolean,
+): { standing: Standing; lapses: Lapse[] } {
+  const { ledger, revision, definedAt } = summary;
+  const condition = {
+    ledger,
+    revision,
+    definedAt,
+    isAvailable,
+    isDamaged: summary.damagedBodies > 0,
+    hasAlarm: summary.openAlarms > 0,
+  };
+  const standing = standingOf(condition, (peer) => members.isMember(peer), config.audit, Date.now());
+  return { standing, lapses: lapsesOf(condition, standing, config.audit, Date.now()) };
+}
 
-  constructor(membership: Membership, rules: Rules) {
-    this.#membership = membership;
-    this.#rules = rules;
+export class Reports {
+  readonly #surroundings: Surroundings;
+
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
   }
 
   status(archives: Archive[], isAvailable: boolean, paging: Paging): Pick<Status, 'totals' | 'aus' | 'next'> {
@@ -51,11 +68,12 @@ export class Reports {
   }
 
   au(archive: Archive, isAvailable: boolean): Au {
-    const { source, open, resources, versions, bytes, lastSync, ledger } = archive.summary;
+    const { source, open, offered = false, resources, versions, bytes, lastSync, ledger } = archive.summary;
     return {
       ...this.#auStatus(archive, isAvailable),
       source,
       open,
+      offered,
       resources,
       versions,
       bytes,
@@ -64,13 +82,12 @@ export class Reports {
     };
   }
 
-  async auDetail(archive: Archive): Promise<AuDetail> {
+  async auDetail(archive: Archive, { due }: Plan): Promise<AuDetail> {
     const { ledger } = archive.summary;
-    const damaged = new Set((await new StoredReplica(archive).damage()).map(({ urlKey }) => urlKey));
-    const peers = this.#membership.members().flatMap(({ name, peerId }) => {
+    const peers = this.#surroundings.membership.members().flatMap(({ name, peerId }) => {
       const { proved, earned } = grantOf(ledger, peerId);
       const evidence = ledger.evidence[peerId];
-      if (!evidence && proved.length === 0) return [];
+      if (!evidence && proved.length + earned.length === 0) return [];
       const counts = { proved: sizeOf(proved), earned: sizeOf(union(proved, earned)) - sizeOf(proved) };
       return {
         name,
@@ -82,7 +99,13 @@ export class Reports {
     });
     return {
       ...this.au(archive, await archive.facilities.volume.isAvailable()),
-      damaged: (await urlsOf(archive, [...damaged])).filter((url) => url !== null),
+      due: {
+        sync: isoTime(due.sync),
+        full: isoTime(due.full),
+        sampled: isoTime(due.sampled),
+        local: isoTime(due.local),
+      },
+      damaged: (await damagedUrls(archive)).urls,
       peers,
     };
   }
@@ -94,7 +117,7 @@ export class Reports {
       gravest.map(([urlKey]) => urlKey),
     );
     const named = (reasons: Map<PeerId, string>): Polled['absent'] =>
-      [...reasons].map(([peer, reason]) => ({ peer: this.#nameOf(peer), reason }));
+      [...reasons].map(([peer, reason]) => ({ peer: this.#surroundings.members.nameOf(peer), reason }));
     return {
       id: archive.summary.id,
       ...report,
@@ -104,40 +127,9 @@ export class Reports {
     };
   }
 
-  async alarms(archive: Archive): Promise<Alarm[]> {
-    if (archive.summary.openAlarms === 0) return [];
-    const open = (await new StoredReplica(archive).alarms()).filter(({ closed }) => !closed);
-    return Promise.all(
-      [...new Set(open.map(({ kind }) => kind))].map(async (kind) => {
-        const alarms = open.filter((alarm) => alarm.kind === kind);
-        return {
-          kind,
-          au: archive.summary.id,
-          urls: (
-            await urlsOf(
-              archive,
-              alarms.map(({ urlKey }) => urlKey),
-            )
-          ).filter((url) => url !== null),
-          urlCount: alarms.length,
-          peers: [...new Set(alarms.flatMap(({ peers }) => peers))].map((peer) => this.#nameOf(peer)).sort(),
-          raisedAt: isoTime(alarms.reduce((first, { raisedAt }) => Math.min(first, raisedAt), Infinity)),
-        };
-      }),
-    );
-  }
-
-  #auStatus({ summary }: Archive, isAvailable: boolean): AuStatus {
-    const { id, ledger, revision } = summary;
-    const condition = {
-      ledger,
-      revision,
-      isAvailable,
-      isDamaged: summary.damagedBodies > 0,
-      hasAlarm: summary.openAlarms > 0,
-    };
-    const isMember = (peer: PeerId): boolean => this.#membership.member(peer) !== undefined;
-    const standing = standingOf(condition, isMember, this.#rules, Date.now());
+  #auStatus(archive: Archive, isAvailable: boolean): AuStatus {
+    const { id } = archive.summary;
+    const { standing } = assess(archive, this.#surroundings, isAvailable);
     const { state, verifiedCopies, willingRepairers, verifiedAt } = standing;
     const reason = this.#reasonFor(standing);
     return {
@@ -151,7 +143,7 @@ export class Reports {
   }
 
   #reasonFor({ cause, verifiedCopies, willingRepairers }: Standing): string | undefined {
-    const { copies, repairers } = this.#rules;
+    const { copies, repairers } = this.#surroundings.config.audit;
     const reasons: Record<NonNullable<Standing['cause']>, string> = {
       damage: 'It has damage that is not yet repaired. Poll it.',
       unavailable: 'Its volume is unavailable. Mount it.',
@@ -164,12 +156,16 @@ export class Reports {
     };
     return cause && reasons[cause];
   }
-
-  #nameOf(peer: PeerId): string {
-    return this.#membership.member(peer)?.name ?? peer;
-  }
 }
 
-async function urlsOf({ rows }: Archive, urlKeys: string[]): Promise<(string | null)[]> {
+export async function damagedUrls(archive: Archive): Promise<{ urls: string[]; urlCount: number }> {
+  const urlKeys = new Set((await new StoredReplica(archive).damage()).map(({ urlKey }) => urlKey));
+  return {
+    urls: (await urlsOf(archive, [...urlKeys])).filter((url) => url !== null),
+    urlCount: urlKeys.size,
+  };
+}
+
+export async function urlsOf({ rows }: Archive, urlKeys: string[]): Promise<(string | null)[]> {
   return (await rows.get('url', urlKeys.slice(0, URLS_SHOWN))).map((row) => row?.url ?? null);
 }

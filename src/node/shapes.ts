@@ -16,11 +16,12 @@ export const auId = z
     /^(?!\.{1,2}$)(?!\s)[^\p{C}\p{Zl}\p{Zp}]{1,200}(?<!\s)$/u,
     'an id is 1 to 200 printable characters, with no space at either end',
   );
-export const pollKind = z.enum(['full', 'local']);
+export const pollKind = z.enum(['full', 'sampled', 'local']);
 const outcome = z.enum(['alarm', 'unrepaired', 'no-quorum', 'inconclusive', 'repaired', 'agreed']);
 
 export const auChange = z.strictObject({
   open: z.boolean().optional().describe('Whether repairs go to any member, with no proof.'),
+  offered: z.boolean().optional().describe('Whether its id and source are on offer to the other members.'),
   connections: z.int().min(1).max(MAX_CONNECTIONS).optional(),
 });
 
@@ -44,6 +45,7 @@ export const auStatus = z.object({
 export const au = auStatus.extend({
   source: z.string(),
   open: z.boolean(),
+  offered: z.boolean(),
   resources: count,
   versions: count,
   bytes: count.describe('The total length of its distinct bodies, history included.'),
@@ -52,6 +54,9 @@ export const au = auStatus.extend({
 });
 
 export const auDetail = au.extend({
+  due: z
+    .object({ sync: time, full: time, sampled: time, local: time })
+    .describe('When its next sync and polls are due.'),
   damaged: z.array(z.string()).describe('The first 100 URLs with known damage.'),
   peers: z.array(
     z.object({
@@ -71,7 +76,9 @@ export const status = z.object({
   name: z.string(),
   peerId: z.string(),
   paused: z.boolean(),
+  recovering: z.boolean().describe('Some members have yet to say which of its journals they keep.'),
   volumeAvailable: z.boolean(),
+  alarms: count,
   totals: z.record(z.enum(STATES), count),
   aus: z.array(auStatus),
   next,
@@ -118,12 +125,46 @@ export const polled = z.object({
 });
 
 export const alarm = z.object({
+  id: z.string(),
   kind: z.string(),
-  au: z.string(),
+  au: z.string().nullable(),
   urls: z.array(z.string()).describe('The first 100.'),
   urlCount: count,
   peers: z.array(z.string()),
   raisedAt: time,
+  advice: z.string(),
+});
+
+const disputed = z.object({
+  digest: z.string().describe('The name that polls know the version by.'),
+  sha256: z.string().nullable().describe('Null if this node does not hold it.'),
+  length: count.nullable(),
+  served: z.boolean(),
+});
+
+export const alarmDetail = alarm.extend({
+  evidence: z.array(
+    z.object({
+      url: z.string(),
+      peers: z.array(z.string()),
+      ours: disputed.nullable(),
+      theirs: disputed,
+      raisedAt: time,
+      nonce: z.string().describe("Names the poll, whose signed statements are in the AU's journal."),
+    }),
+  ),
+});
+
+export const resolution = z.strictObject({
+  serve: z.enum(['ours', 'theirs']).optional().describe('By default, what is served now stays.'),
+  url: z.string().optional().describe("By default, all of the alarm's URLs."),
+});
+export const resolved = z.object({ id: z.string(), urls: count });
+
+export const offer = z.object({ id: z.string(), source: z.string(), by: z.string(), held: z.boolean() });
+export const replaced = z.object({
+  peerId: z.string(),
+  aus: count.describe('AUs whose grant has passed to the new key.'),
 });
 
 export const peer = z.object({
@@ -132,6 +173,7 @@ export const peer = z.object({
   self: z.boolean(),
   steward: z.boolean(),
   connected: z.boolean(),
+  silentSince: time.optional(),
   addresses: z.array(z.string()),
 });
 
@@ -170,6 +212,11 @@ export type ResourcePage = z.infer<typeof resourcePage>;
 export type Observation = z.infer<typeof observation>;
 export type Polled = z.infer<typeof polled>;
 export type Alarm = z.infer<typeof alarm>;
+export type AlarmDetail = z.infer<typeof alarmDetail>;
+export type Resolution = z.infer<typeof resolution>;
+export type Resolved = z.infer<typeof resolved>;
+export type Offer = z.infer<typeof offer>;
+export type Replaced = z.infer<typeof replaced>;
 export type Peer = z.infer<typeof peer>;
 export type Invitation = z.infer<typeof invitation>;
 export type Removed = z.infer<typeof removed>;

@@ -14,7 +14,7 @@ const EVENTS_PER_ENTRY = 2000;
 export interface Facilities {
   volume: Volume;
   hashers: Hashers;
-  sign: Signer;
+  signer: Signer;
   sealBytes: number;
 }
 
@@ -96,7 +96,7 @@ export class Archive {
     const seq = ++summary.seq;
     const { text, hash } = seal(
       { seq, previous: summary.head, at: Date.now(), events },
-      this.facilities.sign,
+      this.facilities.signer,
     );
     summary.head = hash;
     summary.entries++;

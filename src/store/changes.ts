@@ -149,7 +149,7 @@ function rule(
   { url, at, digest, by, counts }: Ruling,
 ): void {
   const held = row?.versions.find((version) => version.digest === digest);
-  if (held === servedIn(row) && (!held || by !== 'operator')) return;
+  if (held === servedIn(row)) return;
   if (counts) counts.deleted++;
   transaction.add({ type: 'observe', url, at, by, version: held && recordOf(held) });
 }

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import type { Piscina } from 'piscina';
 import { inParallel } from '../audit/packing.ts';
 import { CHUNK_BYTES, chunkCount, chunkLength } from '../audit/versions.ts';
+import type { Throttle } from '../throttle.ts';
 import type { BodyDigests } from './digests.ts';
 import {
   ITEM_FIELDS,
@@ -12,6 +13,7 @@ import {
   type PassResult,
   type PassTask,
 } from './hash-tasks.ts';
+import { Shares } from './shares.ts';
 import type { Place } from './warc-record.ts';
 
 const MAX_THREADS = 8;
@@ -33,6 +35,8 @@ export interface Hashed {
 
 export interface PassOptions {
   nonce?: string;
+  /** Whose share it counts towards. Undefined for the node's own work. */
+  forPeer?: string;
   signal?: AbortSignal;
   onProgress?: (doneBytes: number, totalBytes: number) => void;
 }
@@ -46,7 +50,12 @@ interface Job {
 
 export class Hashers {
   readonly #threads = Math.min(MAX_THREADS, availableParallelism());
+  readonly shares: Shares;
   #pool: Promise<Piscina> | undefined;
+
+  constructor(diskRate: Throttle) {
+    this.shares = new Shares(2 * this.#threads, diskRate);
+  }
 
   /** Reads each chunk once, in the order it lies on disk. */
   async pass(folder: string, bodies: readonly Located[], options: PassOptions = {}): Promise<Hashed> {
@@ -62,8 +71,7 @@ export class Hashers {
     const faults = new Uint8Array(chunks);
     let doneBytes = 0;
     let unread = 0;
-    // Few tasks of one pass are queued at a time, so that passes take turns on the threads.
-    await inParallel(jobsFor(bodies, firstChunk), 2 * this.#threads, async (job) => {
+    await inParallel(jobsFor(bodies, firstChunk), 3 * this.#threads, async (job) => {
       options.signal?.throwIfAborted();
       const task: PassTask = {
         folder,
@@ -71,7 +79,11 @@ export class Hashers {
         nonce: options.nonce ?? '',
         items: Float64Array.from(job.items),
       };
-      const result = (await (await this.#started()).run(task)) as PassResult;
+      const result = await this.shares.run(
+        options.forPeer,
+        job.bytes,
+        async () => (await (await this.#started()).run(task)) as PassResult,
+      );
       const hashed = Buffer.from(result.digests.buffer, result.digests.byteOffset, result.digests.length);
       job.slots.forEach((slot, item) => {
         hashed.copy(digests, slot * 32, item * 32, item * 32 + 32);

@@ -8,6 +8,8 @@ export interface Definition {
   id: string;
   source: string;
   open: boolean;
+  /** Its id and source are on offer to the other members. */
+  offered?: boolean;
   connections?: number;
   /** `source` is as the operator typed it, and may be a site rather than the document that defines the AU. */
   undiscovered?: boolean;
@@ -50,7 +52,7 @@ export interface ObserveEvent {
 }
 
 export type JournalEvent =
-  | ({ type: 'define' } & Definition)
+  | ({ type: 'define'; at: number } & Definition)
   | { type: 'remove' }
   | { type: 'sync-start'; batch: number }
   | { type: 'sync-end'; result: SyncResult; state?: unknown }
@@ -67,7 +69,10 @@ export interface Entry {
   events: JournalEvent[];
 }
 
-export type Signer = (hash: string) => string;
+export interface Signer {
+  sign(hash: string): string;
+  verify(hash: string, signature: string): boolean;
+}
 
 export interface Sealed {
   text: string;
@@ -75,10 +80,10 @@ export interface Sealed {
 }
 
 /** Two lines of JSON: the entry, then its hash and this node's signature on that. */
-export function seal(entry: Entry, sign: Signer): Sealed {
+export function seal(entry: Entry, signer: Signer): Sealed {
   const line = JSON.stringify(entry);
   const hash = sha256(line);
-  return { text: `${line}\n${JSON.stringify({ hash, signature: sign(hash) })}\n`, hash };
+  return { text: `${line}\n${JSON.stringify({ hash, signature: signer.sign(hash) })}\n`, hash };
 }
 
 export function unseal(text: string): Sealed & { entry: Entry; signature: string } {

@@ -16,7 +16,7 @@ const TAG_DIGITS = 32;
 export async function prove(
   archive: Archive,
   nonce: string,
-  options: Omit<PassOptions, 'nonce'> & { only?: VersionKey[] },
+  options: Omit<PassOptions, 'nonce'> & { only?: readonly VersionKey[] },
 ): Promise<Proof> {
   const { hashers } = archive.facilities;
   const { inventory, bodies, hashing } = await archive.frozen(async (rows) => {
@@ -59,7 +59,8 @@ export async function prove(
       if (fault !== 0) faulty.add(version);
     }
   });
-  if (faulty.size > 0) await checkVersions(archive, [...faulty], { signal: options.signal });
+  if (faulty.size > 0)
+    await checkVersions(archive, [...faulty], { signal: options.signal, forPeer: options.forPeer });
   return new Trees(inventory, leaves, firstLeaf, bytes);
 }
 

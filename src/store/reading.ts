@@ -60,8 +60,13 @@ export async function readChunks(archive: Archive, wanted: ChunkOf[]): Promise<(
 export async function readOrReport(
   archive: Archive,
   wanted: ChunkOf<HeldBody>[],
+  forPeer?: string,
 ): Promise<(Buffer | undefined)[]> {
-  const chunks = await readChunks(archive, wanted);
+  const read = (): Promise<(Buffer | undefined)[]> => readChunks(archive, wanted);
+  const bytes = wanted.reduce((sum, { version, chunk }) => sum + chunkLength(version.length, chunk), 0);
+  const chunks = await (forPeer === undefined
+    ? read()
+    : archive.facilities.hashers.shares.run(forPeer, bytes, read));
   const failed = wanted.filter((_, index) => !chunks[index]);
   if (failed.length === 0) return chunks;
   await archive.facilities.volume.requireAvailable();

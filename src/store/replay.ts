@@ -79,7 +79,8 @@ export async function replay(archive: Archive): Promise<Replayed> {
 
   // With the journal's word lost, the AU comes back closed: that is the safe side.
   const define = async (): Promise<void> => {
-    if (!archive.summary.id && identity) await archive.record([{ type: 'define', ...identity, open: false }]);
+    if (!archive.summary.id && identity)
+      await archive.record([{ type: 'define', at: Date.now(), ...identity, open: false }]);
   };
   const contentGaps: Gap[] = [];
   let page: Scanned[] = [];

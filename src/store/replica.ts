@@ -2,7 +2,7 @@ import type { Alarm } from '../audit/alarms.ts';
 import type { Ledger, LedgerEvent } from '../audit/ledger.ts';
 import type { Description, Want } from '../audit/messages.ts';
 import type { ChunkSupply, Damage, Proof, Replica, Stored } from '../audit/ports.ts';
-import { CHUNK_BYTES, chunkNumbers, nameOf, type VersionKey } from '../audit/versions.ts';
+import { CHUNK_BYTES, chunkNumbers, nameOf, type Held, type VersionKey } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
 import { cleanMediaType } from './content-records.ts';
 import { sha256, versionDigestOf } from './digests.ts';
@@ -10,6 +10,7 @@ import { checkVersions, mendJournal } from './fixity.ts';
 import type { PassOptions } from './hashers.ts';
 import { Intake } from './intake.ts';
 import { readInventory, type StoredInventory } from './inventory.ts';
+import { forgedAmong } from './journal-files.ts';
 import { prove } from './proof.ts';
 import { readChunks, readOrReport } from './reading.ts';
 import { descriptionOf } from './rows.ts';
@@ -21,16 +22,20 @@ class ChunkUnobtainable extends Error {}
 export class StoredReplica implements Replica {
   readonly #archive: Archive;
   readonly #intake: Intake;
-  readonly #onProgress: PassOptions['onProgress'];
+  readonly #passOptions: Pick<PassOptions, 'onProgress' | 'forPeer'>;
 
-  constructor(archive: Archive, onProgress?: PassOptions['onProgress']) {
+  constructor(archive: Archive, passOptions: Pick<PassOptions, 'onProgress' | 'forPeer'> = {}) {
     this.#archive = archive;
     this.#intake = new Intake(archive, { keepsFloor: false });
-    this.#onProgress = onProgress;
+    this.#passOptions = passOptions;
   }
 
   get au(): string {
     return this.#archive.summary.id;
+  }
+
+  get source(): string {
+    return this.#archive.summary.source;
   }
 
   get open(): boolean {
@@ -57,19 +62,22 @@ export class StoredReplica implements Replica {
     return this.#archive.facilities.volume.isAvailable();
   }
 
-  inventory(only?: VersionKey[]): Promise<StoredInventory> {
+  inventory(only?: readonly VersionKey[]): Promise<StoredInventory> {
     return this.#archive.frozen((rows) => readInventory(rows, only));
   }
 
-  async prove(nonce: string, options: { only?: VersionKey[]; signal?: AbortSignal }): Promise<Proof> {
-    const proving = prove(this.#archive, nonce, { ...options, onProgress: this.#onProgress });
+  async prove(
+    nonce: string,
+    options: { only?: readonly VersionKey[]; signal?: AbortSignal },
+  ): Promise<Proof> {
+    const proving = prove(this.#archive, nonce, { ...options, ...this.#passOptions });
     return (await Promise.all([proving, !options.only && mendJournal(this.#archive)]))[0];
   }
 
-  async check(only?: VersionKey[], signal?: AbortSignal): Promise<number> {
+  async check(only?: readonly VersionKey[], signal?: AbortSignal): Promise<number> {
     if (!only) await mendJournal(this.#archive);
     const { versions } = await this.inventory(only);
-    return checkVersions(this.#archive, versions, { signal, onProgress: this.#onProgress });
+    return checkVersions(this.#archive, versions, { signal, ...this.#passOptions });
   }
 
   async damage(): Promise<Damage[]> {
@@ -94,6 +102,7 @@ export class StoredReplica implements Replica {
     return readOrReport(
       this.#archive,
       wants.map((want) => ({ version: held.get(nameOf(want))!, chunk: want.chunk })),
+      this.#passOptions.forPeer,
     );
   }
 
@@ -131,6 +140,10 @@ export class StoredReplica implements Replica {
   async serve(urlKey: string, digest: string | undefined): Promise<void> {
     const [row] = await this.#archive.rows.get('url', [urlKey]);
     await this.#intake.add({ url: row!.url, at: Date.now(), digest, by: 'peers' });
+  }
+
+  forged(versions: Held[]): Promise<number[]> {
+    return forgedAmong(this.#archive, versions);
   }
 
   async alarms(): Promise<Alarm[]> {

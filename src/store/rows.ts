@@ -36,6 +36,7 @@ export interface DamageRow {
 }
 
 export interface Summary extends Definition {
+  definedAt: number;
   removed: boolean;
   /** False until the segments have been read through once. */
   indexed: boolean;
@@ -78,6 +79,7 @@ export function blankSummary(): Summary {
     id: '',
     source: '',
     open: false,
+    definedAt: 0,
     removed: false,
     indexed: false,
     segments: {},

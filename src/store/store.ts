@@ -1,14 +1,18 @@
+import { existsSync } from 'node:fs';
 import { readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { QuorateError } from '../errors.ts';
+import { Throttle } from '../throttle.ts';
 import { Archive, type Facilities } from './archive.ts';
 import { Catalog, CorruptCatalogError } from './catalog.ts';
 import { sha256 } from './digests.ts';
 import { mendJournal } from './fixity.ts';
 import { Hashers } from './hashers.ts';
+import { layDownJournal } from './journal-files.ts';
 import type { Definition, Signer } from './journal.ts';
 import { replay, type Replayed } from './replay.ts';
 import { blankSummary } from './rows.ts';
+import type { Identity } from './segments.ts';
 import { Volume } from './volume.ts';
 
 const SEAL_BYTES = 1024 * 1024 * 1024;
@@ -20,7 +24,9 @@ export interface StoreOptions {
   volumePath: string;
   minFreeBytes: number;
   sealBytes?: number;
-  sign: Signer;
+  signer: Signer;
+  /** For polls, and for repairs that peers ask for. */
+  diskRate?: Throttle;
   /** Throws the catalog away and builds it again. */
   reindex?: boolean;
   /** Told when a catalog that opened well turns out to be corrupt. */
@@ -69,8 +75,8 @@ export class Store {
     this.volume = new Volume(options.volumePath, options.minFreeBytes);
     this.#facilities = {
       volume: this.volume,
-      hashers: new Hashers(),
-      sign: options.sign,
+      hashers: new Hashers(options.diskRate ?? new Throttle()),
+      signer: options.signer,
       sealBytes: options.sealBytes ?? SEAL_BYTES,
     };
     this.#catalog = new Catalog(options.catalogPath);
@@ -110,7 +116,30 @@ export class Store {
       this.#adopt(auKey, folderNameOf(definition.id), { ...blankSummary(), indexed: true });
     // A purge that was cut short may have left rows behind.
     if (archive.summary.seq === 0) await archive.rows.clear();
-    await archive.record([{ type: 'define', ...definition }]);
+    await archive.record([{ type: 'define', at: Date.now(), ...definition }]);
+    return archive;
+  }
+
+  /** Takes in the journal of an AU that is not here. Every body that it names is then known damage. */
+  async restoreJournal(
+    identity: Identity,
+    entries: AsyncIterable<{ seq: number; text: string }>,
+  ): Promise<Archive> {
+    await this.volume.requireAvailable();
+    const auKey = auKeyOf(identity.id);
+    const archive = new Archive(
+      this.#facilities,
+      folderNameOf(identity.id),
+      this.#catalog.of(auKey),
+      blankSummary(),
+    );
+    // A folder that an earlier try left is whole, and only has to be read.
+    if (!existsSync(archive.segments.folder))
+      await layDownJournal(archive.segments.folder, identity, entries);
+    await archive.rows.clear();
+    await replay(archive);
+    // Only now: a vote must not add to the journal while it is being replayed.
+    this.#archives.set(auKey, archive);
     return archive;
   }
 

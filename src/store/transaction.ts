@@ -86,8 +86,9 @@ export class Transaction {
     const { summary } = this;
     switch (event.type) {
       case 'define': {
-        const { id, source, open, connections, undiscovered } = event;
-        Object.assign(summary, { id, source, open, connections, undiscovered, removed: false });
+        const { id, source, open, offered, connections, undiscovered } = event;
+        if (!summary.id || summary.removed) summary.definedAt = event.at;
+        Object.assign(summary, { id, source, open, offered, connections, undiscovered, removed: false });
         return;
       }
       case 'remove':

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
 import { StoredReplica } from '../../src/store/replica.ts';
-import { Store } from '../../src/store/store.ts';
 import { TestNetwork } from '../support/nodes.ts';
+import { storeOf } from '../support/stores.ts';
 import type { FileSet } from './fixtures.ts';
 import { mustRun, race } from './measure.ts';
 
@@ -38,8 +37,7 @@ export async function benchHash(set: FileSet) {
     ]);
 
     await Promise.all(network.nodes.map((each) => each.stop()));
-    const paths = { catalogPath: join(node.home, 'catalog'), volumePath: join(node.home, 'segments') };
-    const store = await Store.open({ ...paths, minFreeBytes: 0, sign: () => '' });
+    const store = await storeOf(node);
     const pass = async () => {
       const proof = await new StoredReplica(store.archive('bench')!).prove(
         randomBytes(32).toString('hex'),

@@ -7,11 +7,11 @@ import { pollProtocol } from '../../src/network/audit-messages.ts';
 import { urlKeyOf, versionDigestOf } from '../../src/store/digests.ts';
 import { Trees } from '../../src/store/proof.ts';
 import { StoredReplica } from '../../src/store/replica.ts';
-import { Store } from '../../src/store/store.ts';
 import { bytesOf, damage, sha256 } from '../support/disk.ts';
 import { impersonate, token } from '../support/impostor.ts';
 import type { TestNode } from '../support/nodes.ts';
 import { AU, scene, smallFiles } from '../support/scene.ts';
+import { storeOf } from '../support/stores.ts';
 
 const files = smallFiles(40);
 const ROOT = { level: 'branch', tree: 'current', prefix: '' } as const;
@@ -25,13 +25,7 @@ function keysOf(source: { urlOf(path: string): string }) {
 }
 
 async function replicaOf(node: TestNode) {
-  await node.stop();
-  const store = await Store.open({
-    catalogPath: join(node.home, 'catalog'),
-    volumePath: join(node.home, 'segments'),
-    minFreeBytes: 0,
-    sign: () => '',
-  });
+  const store = await storeOf(node);
   onTestFinished(() => store.close());
   return new StoredReplica(store.archive(AU)!);
 }

@@ -18,7 +18,10 @@ export async function storeFixture(settings = {}) {
     catalogPath: join(home, 'catalog'),
     volumePath: join(home, 'segments'),
     minFreeBytes: 0,
-    sign: (hash: string) => `signed ${hash}`,
+    signer: {
+      sign: (hash: string) => `signed ${hash}`,
+      verify: (hash: string, signature: string) => signature === `signed ${hash}`,
+    },
     ...settings,
   };
   await Volume.create(options.volumePath);
@@ -65,7 +68,7 @@ export async function storeFixture(settings = {}) {
     },
     async read(path: string, at?: string) {
       const chunks = [];
-      for await (const chunk of (await contentOf(fixture.archive, urlOf(path), at, () => {})).chunks)
+      for await (const chunk of (await contentOf(fixture.archive, urlOf(path), { at }, () => {})).chunks)
         chunks.push(chunk);
       return Buffer.concat(chunks);
     },

@@ -1,0 +1,110 @@
+/** Keeps other members' encrypted journals. */
+import { QuorateError } from '../../errors.ts';
+import {
+  COPIES_PER_PAGE,
+  type Copy,
+  type JournalReply,
+  type JournalRequest,
+} from '../../network/journal-messages.ts';
+import { sha256 } from '../../store/digests.ts';
+import { Turns } from '../../turns.ts';
+import { decodeNote, encodeNote, openSoftState, type SoftState } from '../soft-state.ts';
+
+const REPLY_BYTES = 4 * 1024 * 1024;
+const PARTS_PER_REPLY = 2000;
+/** What a part costs beyond its bytes, so that empty ones are not free. */
+const PART_OVERHEAD_BYTES = 256;
+
+type Kept = Copy & { bytes: number };
+
+export interface KeeperOptions {
+  path: string;
+  quotaBytes: number;
+  /** Rejects unless this node will take more of that AU's journals. */
+  admit(au: string): Promise<void>;
+}
+
+const copyPrefix = (owner: string, au?: string): string =>
+  `copy ${owner} ${au === undefined ? '' : sha256(au)}`;
+const copyKey = (owner: string, { au, chain }: Pick<Copy, 'au' | 'chain'>): string =>
+  `${copyPrefix(owner, au)} ${chain}`;
+const partKey = (key: string, part: number): string => `part ${key} ${String(part).padStart(10, '0')}`;
+
+export class Keeper {
+  readonly #options: KeeperOptions;
+  readonly #writes = new Turns(1);
+  readonly #usedBytes = new Map<string, number>();
+  #opening: Promise<SoftState> | undefined;
+
+  constructor(options: KeeperOptions) {
+    this.#options = options;
+  }
+
+  async handle(owner: string, request: JournalRequest): Promise<JournalReply> {
+    const db = await (this.#opening ??= openSoftState(this.#options.path));
+    if (request.type === 'list') {
+      const kept = await this.#kept(db, copyPrefix(owner, request.au), request.after, COPIES_PER_PAGE);
+      const next = kept.length === COPIES_PER_PAGE ? copyKey(owner, kept.at(-1)!) : undefined;
+      return { copies: kept.map(({ bytes: _, ...copy }) => copy), next, parts: [] };
+    }
+    if (request.type === 'get')
+      return { copies: [], parts: await this.#parts(db, copyKey(owner, request), request.part) };
+    await this.#options.admit(request.au);
+    await this.#writes.run(() => this.#put(db, owner, request));
+    return { copies: [], parts: [] };
+  }
+
+  async close(): Promise<void> {
+    await (await this.#opening?.catch(() => undefined))?.close();
+  }
+
+  async #kept(db: SoftState, prefix: string, after: string = '', limit: number = Infinity): Promise<Kept[]> {
+    const rows = await db.values({ gt: after > prefix ? after : prefix, lt: `${prefix}~`, limit }).all();
+    return rows.flatMap((row) => decodeNote<Kept>(row) ?? []);
+  }
+
+  async #parts(db: SoftState, key: string, from: number): Promise<Uint8Array[]> {
+    const parts: Uint8Array[] = [];
+    let bytes = 0;
+    for await (const part of db.values({
+      gte: partKey(key, from),
+      lt: `part ${key}~`,
+      limit: PARTS_PER_REPLY,
+    })) {
+      bytes += part.length;
+      if (parts.length > 0 && bytes > REPLY_BYTES) break;
+      parts.push(part);
+    }
+    return parts;
+  }
+
+  async #put(
+    db: SoftState,
+    owner: string,
+    { au, chain, part, seq, hash, data }: Extract<JournalRequest, { type: 'put' }>,
+  ): Promise<void> {
+    const ofAu = await this.#kept(db, copyPrefix(owner, au));
+    const copy = ofAu.find((kept) => kept.chain === chain);
+    if (part !== (copy?.parts ?? 0))
+      throw new QuorateError('conflict', 'That is not the next part of the journal.');
+    // An owner starts a new chain when it has lost its place. The longest old one may then be all that is left of its past.
+    const stale = copy ? [] : ofAu.sort((a, b) => b.seq - a.seq).slice(1);
+    const bytesOf = (copies: Kept[]): number => copies.reduce((sum, { bytes }) => sum + bytes, 0);
+    const cost = data.length + PART_OVERHEAD_BYTES;
+    const used =
+      (this.#usedBytes.get(owner) ?? bytesOf(await this.#kept(db, copyPrefix(owner)))) +
+      cost -
+      bytesOf(stale);
+    if (used > this.#options.quotaBytes)
+      throw new QuorateError('conflict', 'Its quota for your journals is used up.');
+
+    for (const old of stale) {
+      await db.del(copyKey(owner, old));
+      await db.clear({ gt: `part ${copyKey(owner, old)}`, lt: `part ${copyKey(owner, old)}~` });
+    }
+    const kept: Kept = { au, chain, parts: part + 1, seq, hash, bytes: (copy?.bytes ?? 0) + cost };
+    const key = copyKey(owner, kept);
+    await db.batch().put(partKey(key, part), data).put(key, encodeNote(kept)).write({ sync: true });
+    this.#usedBytes.set(owner, used);
+  }
+}

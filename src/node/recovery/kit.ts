@@ -1,0 +1,134 @@
+/** The recovery kit: all that a node needs to be itself again. It is read from the home, and never crosses the API. */
+import { createPrivateKey, randomBytes, scryptSync } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { messageOf, QuorateError } from '../../errors.ts';
+import { writeFileDurably } from '../../files.ts';
+import { Membership } from '../../network/membership.ts';
+import { sha256 } from '../../store/digests.ts';
+import { Volume } from '../../store/volume.ts';
+import { Home } from '../home.ts';
+import { furnish, readKey } from '../init.ts';
+import { lockHome } from '../lock.ts';
+import { decrypt, encrypt } from './cipher.ts';
+
+const FORMAT = 'quorate-kit-1';
+const MAX_KIT_BYTES = 32 * 1024 * 1024;
+const SCRYPT = { N: 2 ** 17, r: 8, p: 1, maxmem: 256 * 1024 * 1024 };
+
+/** `data` is base64, so that mail and editors can change the kit's white space and do it no harm. */
+const envelope = z.object({
+  format: z.literal(FORMAT),
+  name: z.string(),
+  salt: z.string().optional(),
+  data: z.string(),
+  sha256: z.string(),
+});
+const contents = z.object({ key: z.string(), roster: z.string(), config: z.string() });
+
+export interface KitOptions {
+  home?: string;
+  file: string;
+  passphrase?: string;
+}
+
+export interface Kit {
+  file: string;
+  name: string;
+  peerId: string;
+  encrypted: boolean;
+}
+
+export class PassphraseNeededError extends QuorateError {
+  override readonly name = 'PassphraseNeededError';
+}
+
+function keyFrom(passphrase: string, salt: string): Buffer {
+  return scryptSync(passphrase.trim().normalize('NFKC'), salt, 32, SCRYPT);
+}
+
+export async function backup(options: KitOptions): Promise<Kit> {
+  const home = new Home(options.home);
+  const file = resolve(options.file);
+  const key = readKey(home);
+  const { name, self: peerId } = await Membership.open({ dir: home.dir, key });
+  // It may hold the only key of another node.
+  if (existsSync(file) && (await readEnvelope(file).catch(() => undefined))?.name !== name) {
+    throw new QuorateError(
+      'conflict',
+      `${file} exists, and is not an earlier kit of this node.`,
+      'Give another name.',
+    );
+  }
+  const roster = await readFile(join(home.dir, 'roster.json'), 'utf8');
+  const plain = Buffer.from(JSON.stringify({ key: home.read('key'), roster, config: home.read('config') }));
+  const salt = options.passphrase === undefined ? undefined : randomBytes(16).toString('hex');
+  const data = salt ? encrypt(keyFrom(options.passphrase!, salt), FORMAT, plain) : plain;
+  const kit = { format: FORMAT, name, salt, sha256: sha256(data), data: data.toString('base64') };
+  await writeFileDurably(file, `${JSON.stringify(kit, undefined, 2)}\n`, 0o600);
+  return { file, name, peerId, encrypted: salt !== undefined };
+}
+
+/** Makes an empty home the kit's node again. A home that still is that node is only told to look for AUs that it has lost. */
+export async function recover(options: KitOptions): Promise<Kit> {
+  const home = new Home(options.home);
+  const file = resolve(options.file);
+  const { salt, data } = await readEnvelope(file);
+  let plain: Buffer | undefined = Buffer.from(data, 'base64');
+  if (salt !== undefined) {
+    const remedy = 'Give it with --passphrase-file, or in QUORATE_PASSPHRASE.';
+    if (options.passphrase === undefined)
+      throw new PassphraseNeededError('invalid', `${file} needs its passphrase.`, remedy);
+    plain = decrypt(keyFrom(options.passphrase, salt), FORMAT, plain);
+    if (!plain) throw new QuorateError('invalid', `That is not the passphrase of ${file}.`, remedy);
+  }
+  const kit = contents.parse(JSON.parse(plain.toString()));
+  const key = createPrivateKey(kit.key);
+  const isKnown = existsSync(home.key);
+  if (isKnown && !readKey(home).equals(key)) {
+    throw new QuorateError(
+      'conflict',
+      `There is another node in ${home.dir}.`,
+      'Give an empty folder with --home.',
+    );
+  }
+
+  await mkdir(home.dir, { recursive: true, mode: 0o700 });
+  const unlock = await lockHome(home);
+  try {
+    await writeFileDurably(home.recovering, `${Date.now()}\n`);
+    if (isKnown) await Volume.create(home.volume);
+    else {
+      await writeFileDurably(join(home.dir, 'roster.json'), kit.roster, 0o600);
+      await furnish(home, key, kit.config);
+    }
+    const { name, self: peerId } = await Membership.open({ dir: home.dir, key });
+    return { file, name, peerId, encrypted: salt !== undefined };
+  } finally {
+    await unlock();
+  }
+}
+
+async function readEnvelope(file: string): Promise<z.infer<typeof envelope>> {
+  const bad = (problem: string): QuorateError =>
+    new QuorateError('invalid', `${file} ${problem}.`, 'Give a file that `quorate backup` wrote.');
+  const { size } = await stat(file).catch((error: unknown) =>
+    Promise.reject(bad(`cannot be read: ${messageOf(error)}`)),
+  );
+  if (size > MAX_KIT_BYTES) throw bad('is too large to be a recovery kit');
+  let kit: z.infer<typeof envelope>;
+  try {
+    kit = envelope.parse(JSON.parse(new TextDecoder().decode(await readFile(file))));
+  } catch (error) {
+    throw bad(
+      error instanceof z.ZodError
+        ? `is not a kit in the format ${FORMAT}`
+        : `is not whole JSON in UTF-8 (${messageOf(error)})`,
+    );
+  }
+  if (sha256(Buffer.from(kit.data, 'base64')) !== kit.sha256)
+    throw bad('is damaged: its contents fail their checksum');
+  return kit;
+}

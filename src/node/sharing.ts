@@ -1,0 +1,133 @@
+/** Tells the network what this node holds and offers, and takes up others' offers. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { normalizeUrl } from '../collect/url.ts';
+import { messageOf, QuorateError } from '../errors.ts';
+import { defineAu } from './aus.ts';
+import { Coalesced } from './coalesced.ts';
+import type { Engine } from './engine.ts';
+import type { Offer } from './shapes.ts';
+import { Notes } from './soft-state.ts';
+import type { Surroundings } from './surroundings.ts';
+
+/** Both tasks go through every AU, so a run of changes shares one. */
+const GATHER_MS = 100;
+
+export class Sharing {
+  readonly #surroundings: Surroundings;
+  readonly #engine: () => Promise<Engine>;
+  /** A rule takes an AU once. If the operator then deletes it, it stays deleted. */
+  readonly #taken: Notes<true>;
+  readonly #publishing = new Coalesced(() => this.#quietly(() => this.#publish()));
+  readonly #taking = new Coalesced(() => this.#quietly(() => this.#followRules()));
+  #isStarted = false;
+
+  constructor(surroundings: Surroundings, engine: () => Promise<Engine>) {
+    this.#surroundings = surroundings;
+    this.#engine = engine;
+    this.#taken = new Notes(surroundings.state, 'taken');
+  }
+
+  async start(): Promise<void> {
+    const { members, paused, config, membership } = this.#surroundings;
+    const { network, directory } = await members.started();
+    this.#isStarted = true;
+    directory.start(network);
+    this.changed();
+    membership.watch(() => this.changed());
+    if (paused || config.take.length === 0) return;
+    directory.onChange(() => void this.#taking.request());
+    void this.#taking.request();
+  }
+
+  async stop(): Promise<void> {
+    this.#isStarted = false;
+    await Promise.all([this.#publishing.idle(), this.#taking.idle()]);
+  }
+
+  changed(): void {
+    if (this.#isStarted) void this.#publishing.request();
+  }
+
+  /** Returns once the members that can be reached now have heard. */
+  async announce(): Promise<void> {
+    const { network, directory } = await this.#surroundings.members.started();
+    await this.#publish();
+    await directory.refresh(network);
+  }
+
+  async offers(): Promise<Offer[]> {
+    const { members } = this.#surroundings;
+    const { network, directory } = await members.started();
+    await directory.refresh(network);
+    const { store } = await this.#engine();
+    return directory
+      .offers()
+      .map(({ id, source, by }) => ({
+        id,
+        source,
+        by: members.nameOf(by),
+        held: store.archive(id) !== undefined,
+      }))
+      .sort((a, b) => a.id.localeCompare(b.id) || a.by.localeCompare(b.by));
+  }
+
+  /** An offer gives only an id and a source. The AU is closed here, whatever it is there. */
+  async take(id: string, from: string | undefined): Promise<void> {
+    const { members } = this.#surroundings;
+    const offerer = from === undefined ? undefined : members.nameOf(members.find(from));
+    const offers = (await this.offers()).filter(
+      (offer) => offer.id === id && offer.by === (offerer ?? offer.by),
+    );
+    if (offers.length === 0)
+      throw new QuorateError(
+        'not-found',
+        `${offerer ?? 'Nobody'} offers ${offerer ? 'no AU' : 'an AU'} with the id ${id}.`,
+        '`quorate offers` shows them.',
+      );
+    if (offers.some(({ source }) => source !== offers[0]!.source)) {
+      throw new QuorateError(
+        'conflict',
+        `${offers.map(({ by }) => by).join(', ')} offer ${id} with different sources.`,
+        'Choose one with --from.',
+      );
+    }
+    await defineAu(await this.#engine(), { id, source: normalizeUrl(offers[0]!.source) });
+  }
+
+  async #publish(): Promise<void> {
+    const { directory } = await this.#surroundings.members.started();
+    const summaries = (await this.#engine()).store.archives().map(({ summary }) => summary);
+    await directory.publish(
+      summaries.map(({ id, source, offered }) => ({ id, offer: offered ? { source } : undefined })),
+    );
+  }
+
+  async #followRules(): Promise<void> {
+    const { members, config, log } = this.#surroundings;
+    const { directory } = await members.started();
+    const engine = await this.#engine();
+    for (const { id, source: offered, by } of directory.offers()) {
+      if (!this.#isStarted) return;
+      if (engine.store.evenRemoved(id) || !URL.canParse(offered)) continue;
+      // Normalised first, so that dot segments cannot lead out from under a rule's prefix.
+      const source = normalizeUrl(offered);
+      const names = [by, members.nameOf(by)].map((name) => name.toLowerCase());
+      const isWanted = config.take.some(
+        (rule) => names.includes(rule.from.toLowerCase()) && source.startsWith(rule.source ?? ''),
+      );
+      if (!isWanted || (await this.#taken.get(id))) continue;
+      await this.#surroundings.beforeDefining(id);
+      await defineAu(engine, { id, source });
+      await this.#taken.put(id, true);
+      log.info({ au: id, source, from: members.nameOf(by) }, 'took an offer');
+    }
+  }
+
+  async #quietly(task: () => Promise<void>): Promise<void> {
+    await sleep(GATHER_MS);
+    if (!this.#isStarted) return;
+    await task().catch((error: unknown) =>
+      this.#surroundings.log.warn({ cause: messageOf(error) }, 'could not share or take AUs'),
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import { rm } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import { Level } from 'level';
+
+export type SoftState = Level<string, Uint8Array>;
+
+/** A LevelDB of things that can be made again, so one that will not open is started afresh. */
+export async function openSoftState(path: string): Promise<SoftState> {
+  const db = new Level<string, Uint8Array>(path, { valueEncoding: 'view' });
+  try {
+    await db.open();
+  } catch (error) {
+    if (!/Corruption|No such file/.test(String((error as Error).cause))) throw error;
+    await rm(path, { recursive: true });
+    await db.open();
+  }
+  return db;
+}
+
+/** One kind of thing in the node's soft state, as JSON. What is rotten reads as absent. */
+export class Notes<T> {
+  readonly #db: SoftState;
+  readonly #prefix: string;
+
+  constructor(db: SoftState, name: string) {
+    this.#db = db;
+    this.#prefix = `${name} `;
+  }
+
+  async get(key: string): Promise<T | undefined> {
+    return decodeNote<T>(await this.#db.get(this.#prefix + key).catch(() => undefined));
+  }
+
+  async put(key: string, value: T): Promise<void> {
+    await this.#db.put(this.#prefix + key, encodeNote(value));
+  }
+
+  del(key: string): Promise<void> {
+    return this.#db.del(this.#prefix + key);
+  }
+
+  async all(): Promise<Map<string, T>> {
+    const range = { gte: this.#prefix, lt: `${this.#prefix.trimEnd()}!` };
+    const rows = await this.#db
+      .iterator(range)
+      .all()
+      .catch(() => []);
+    const notes = new Map<string, T>();
+    for (const [key, bytes] of rows) {
+      const value = decodeNote<T>(bytes);
+      if (value !== undefined) notes.set(key.slice(this.#prefix.length), value);
+    }
+    return notes;
+  }
+}
+
+export function encodeNote(value: unknown): Uint8Array {
+  const json = JSON.stringify(value);
+  return Buffer.from(`${crc32(json)} ${json}`);
+}
+
+export function decodeNote<T>(bytes: Uint8Array | undefined): T | undefined {
+  const text = Buffer.from(bytes ?? []).toString();
+  const json = text.slice(text.indexOf(' ') + 1);
+  return text.startsWith(`${crc32(json)} `) ? (JSON.parse(json) as T) : undefined;
+}
