@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
 /** Holds the bytes that pass to an average rate. */
 export class Throttle {
   readonly #bytesPerMs: number;
@@ -15,7 +13,7 @@ export class Throttle {
     const now = performance.now();
     const waitMs = this.#freeAt - now;
     this.#freeAt = Math.max(now, this.#freeAt) + bytes / this.#bytesPerMs;
-    return waitMs >= 1 ? sleep(waitMs) : undefined;
+    return waitMs >= 1 ? new Promise((resolve) => setTimeout(resolve, waitMs)) : undefined;
   }
 
   async *paced(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -84,7 +84,8 @@ export class Reports {
 
   async auDetail(archive: Archive, { due }: Plan): Promise<AuDetail> {
     const { ledger } = archive.summary;
-    const peers = this.#surroundings.membership.members().flatMap(({ name, peerId }) => {
+    const { members, membership } = this.#surroundings;
+    const peers = membership.members().flatMap(({ name, peerId }) => {
       const { proved, earned } = grantOf(ledger, peerId);
       const evidence = ledger.evidence[peerId];
       if (!evidence && proved.length + earned.length === 0) return [];
@@ -105,6 +106,10 @@ export class Reports {
         sampled: isoTime(due.sampled),
         local: isoTime(due.local),
       },
+      holders: members
+        .holders(archive.summary.id)
+        .map((peer) => members.nameOf(peer))
+        .sort(),
       damaged: (await damagedUrls(archive)).urls,
       peers,
     };

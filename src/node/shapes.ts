@@ -57,6 +57,9 @@ export const auDetail = au.extend({
   due: z
     .object({ sync: time, full: time, sampled: time, local: time })
     .describe('When its next sync and polls are due.'),
+  holders: z
+    .array(z.string())
+    .describe('The other members that say they hold it. Only a running node knows them.'),
   damaged: z.array(z.string()).describe('The first 100 URLs with known damage.'),
   peers: z.array(
     z.object({

@@ -1,7 +1,6 @@
 // A member that speaks real libp2p and says whatever a test tells it to.
 import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
-import { onTestFinished } from 'vitest';
 import { pollProtocol, repairProtocol } from '../../src/network/audit-messages.ts';
 import { Membership } from '../../src/network/membership.ts';
 import { Network } from '../../src/network/network.ts';
@@ -31,7 +30,7 @@ export async function impersonate(
     log: pino({ level: 'silent' }),
     services: [serve(pollProtocol, handle), serve(repairProtocol, handle)],
   });
-  onTestFinished(() => network.stop());
+  node.atEnd.push(() => network.stop());
   const crypto = cryptographyOf(key);
   const self = membership.self;
 

@@ -27,6 +27,7 @@ export class TestNode {
   peerId = '';
   log = '';
   child: ChildProcess | undefined;
+  readonly atEnd: (() => Promise<unknown>)[] = [];
 
   constructor(
     readonly name: string,
@@ -143,7 +144,9 @@ export class TestNetwork {
   }
 
   async close() {
-    await Promise.all(this.nodes.map((node) => node.stop('SIGKILL')));
+    await Promise.all(
+      this.nodes.flatMap((node) => [node.stop('SIGKILL'), ...node.atEnd.map((end) => end())]),
+    );
     await rm(this.root, { recursive: true, force: true });
   }
 }

@@ -48,3 +48,16 @@ export async function scene(
 }
 
 export const EVENTUALLY = { timeout: 60_000, interval: 100 };
+
+/** Settings under which a month passes in seconds. */
+export const BRISK = {
+  audit: {
+    syncInterval: '1s',
+    pollInterval: '5s',
+    sampledInterval: '4s',
+    localInterval: '6s',
+    soon: '1s',
+    promptGap: '3s',
+    silence: '5s',
+  },
+};

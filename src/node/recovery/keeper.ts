@@ -45,7 +45,7 @@ export class Keeper {
     if (request.type === 'list') {
       const kept = await this.#kept(db, copyPrefix(owner, request.au), request.after, COPIES_PER_PAGE);
       const next = kept.length === COPIES_PER_PAGE ? copyKey(owner, kept.at(-1)!) : undefined;
-      return { copies: kept.map(({ bytes: _, ...copy }) => copy), next, parts: [] };
+      return { copies: kept, next, parts: [] };
     }
     if (request.type === 'get')
       return { copies: [], parts: await this.#parts(db, copyKey(owner, request), request.part) };
