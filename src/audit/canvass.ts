@@ -8,7 +8,7 @@ import { LIMITS, type Claim, type PeerId, type Signed } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
 import { compareWith } from './prober.ts';
 import { HOUR_MS } from './rules.ts';
-import { IDLE_MS } from './voter.ts';
+import { BRIEF_IDLE_MS, IDLE_MS } from './voter.ts';
 
 /** Voters are waited for as if they hashed this slowly. */
 const SLOWEST_BYTES_PER_MS = 5000;
@@ -17,6 +17,9 @@ const MOST_ON_THEIR_WORD_MS = 6 * HOUR_MS;
 /** Once most have answered, the rest get this share of the patience, or this many times as long as it has taken so far. */
 const STRAGGLER_SHARE = 1 / 12;
 const STRAGGLER_FACTOR = 3;
+
+/** A voter that has accepted waits only so long for the start. The last draw needs the rest of that time. */
+const DRAWING_MS = BRIEF_IDLE_MS / 3;
 
 export interface CanvassOptions {
   sample?: number;
@@ -109,17 +112,19 @@ export class Canvass {
 
   /** Draws at random, and draws again in place of those that do not accept. */
   async #invite(): Promise<Invitee[]> {
-    const { peers, rules } = this.#world;
+    const { clock, peers, rules } = this.#world;
     const { au } = this.#replica;
     const { sample, insist, only } = this.#options;
+    let drawUntil = Infinity;
     const draw = async (pool: PeerId[], count: number): Promise<Invitee[]> => {
       const accepted: Invitee[] = [];
-      while (accepted.length < count && pool.length > 0) {
+      while (accepted.length < count && pool.length > 0 && clock.now() < drawUntil) {
         const asked = pool
           .splice(0, count - accepted.length)
           .map((peer) => ({ channel: new Channel(this.#world, peer, this.meter, this.#signal) }));
         const answered = await this.#each(asked, async ({ channel }): Promise<Invitee> => {
           const { contribution, bytes } = await channel.ask({ type: 'invite', poll: this.#poll, au, sample });
+          drawUntil = Math.min(drawUntil, clock.now() + DRAWING_MS);
           return { channel, contribution, bytes };
         });
         accepted.push(...answered);

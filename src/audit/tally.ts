@@ -146,7 +146,7 @@ interface Camp {
   peers: PeerId[];
 }
 
-/** The voters by what they serve, largest camp first. */
+/** The voters by what they serve, largest camp first. Ties go by digest, so that every poll names the same version. */
 function campsOf(ballots: Ballot[]): Camp[] {
   const camps: Camp[] = [];
   for (const { peer, serves } of ballots) {
@@ -154,7 +154,9 @@ function campsOf(ballots: Ballot[]): Camp[] {
     if (camp) camp.peers.push(peer);
     else camps.push({ digest: serves, peers: [peer] });
   }
-  return camps.sort((a, b) => b.peers.length - a.peers.length);
+  return camps.sort(
+    (a, b) => b.peers.length - a.peers.length || ((a.digest ?? '') < (b.digest ?? '') ? -1 : 1),
+  );
 }
 
 function landslideOf(ballots: Ballot[], thresholds: Thresholds): Camp | undefined {

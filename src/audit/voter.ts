@@ -12,13 +12,14 @@ const HOLD_MS = 25_000;
 /** A poller that is still hashing checks in three times as often. */
 export const IDLE_MS = 30 * MINUTE_MS;
 /** Time for a start to follow an invitation, or for claims to be collected. */
-const BRIEF_IDLE_MS = 3 * MINUTE_MS;
+export const BRIEF_IDLE_MS = 3 * MINUTE_MS;
 
 interface Session {
   poll: string;
   replica: Replica;
   sample: number | undefined;
   contribution: string;
+  invitedAt: number;
   abort: AbortController;
   cancelExpiry: () => void;
   vote?: Vote;
@@ -26,6 +27,13 @@ interface Session {
 
 function decline(reason: DeclineReason): Reply {
   return { type: 'decline', reason };
+}
+
+function idleMsOf({ vote, invitedAt }: Session, now: number): number {
+  if (!vote) return BRIEF_IDLE_MS;
+  if (!vote.finished) return IDLE_MS;
+  // The last replies may have been lost, and the poller asks again for half as long as the vote took.
+  return Math.min(IDLE_MS, BRIEF_IDLE_MS + (now - invitedAt) / 2);
 }
 
 /** Keeps the polls that this node is voting in. They outlive connections, so a dropped one wastes no hashing. */
@@ -76,7 +84,15 @@ export class Voter {
         return decline('busy');
       }
       const contribution = this.#world.random.token();
-      session = { poll, replica, sample, contribution, abort: new AbortController(), cancelExpiry: () => {} };
+      session = {
+        poll,
+        replica,
+        sample,
+        contribution,
+        invitedAt: this.#world.clock.now(),
+        abort: new AbortController(),
+        cancelExpiry: () => {},
+      };
       this.#sessions.set(poller, sessions.set(poll, session));
       this.#expireLater(poller, session);
     }
@@ -137,8 +153,8 @@ export class Voter {
   #expireLater(poller: PeerId, session: Session): void {
     if (session.abort.signal.aborted) return;
     session.cancelExpiry();
-    const idleMs = session.vote && !session.vote.finished ? IDLE_MS : BRIEF_IDLE_MS;
-    session.cancelExpiry = this.#world.clock.after(idleMs, () => this.#drop(poller, session));
+    const { clock } = this.#world;
+    session.cancelExpiry = clock.after(idleMsOf(session, clock.now()), () => this.#drop(poller, session));
   }
 
   #drop(poller: PeerId, session: Session): void {
