@@ -1,0 +1,103 @@
+/** Each scene runs twice: as built it breaks no promise, and with one rule broken the checkers say which. */
+import { describe, expect, test } from 'vitest';
+import { askForAll, tamper } from '../../sim/model/adversaries.ts';
+import type { Checkers } from '../../sim/model/checkers.ts';
+import { ChunkBytes } from '../../sim/model/content.ts';
+import type { Copy } from '../../sim/model/copy.ts';
+import type { ModelledNode } from '../../sim/model/node.ts';
+import type { Replica } from '../../src/audit/ports.ts';
+import { DAY_MS } from '../../src/audit/rules.ts';
+import { CHUNK_BYTES } from '../../src/audit/versions.ts';
+import { AU, scene } from '../audit/promises-scene.ts';
+
+describe.each([false, true])('with a rule broken: %s', (isBroken) => {
+  const breakPort = (node: ModelledNode, methods: (copy: Copy) => Partial<Replica>) => {
+    if (isBroken) node.conduct = { replica: (replica, copy) => Object.assign(replica, methods(copy)) };
+  };
+  const expectBreaches = ({ breaches }: Checkers, ...promises: string[]) =>
+    expect(new Set(breaches.map(({ promise }) => promise))).toEqual(new Set(isBroken ? promises : []));
+
+  test('a store that keeps only what it serves', async () => {
+    const { first, poll, checkers, publisher, simulation, run } = await scene();
+    publisher.publish('/0', simulation.newBody(5));
+    await run(first.source.catchUp(AU));
+    breakPort(first, (copy) => ({
+      async record() {
+        for (const [urlKey, record] of copy.urls) record.versions = [copy.served(urlKey)!];
+      },
+    }));
+    await poll(first);
+    expectBreaches(checkers, 'lost');
+  });
+
+  test('a repair that is written unverified', async () => {
+    const { first, poll, checkers, resources } = await scene({ bytes: 2 * CHUNK_BYTES });
+    first.copy(AU)!.rot(resources[0]!, 0);
+    breakPort(first, (copy) => ({ restore: async () => Boolean(copy.store(resources[0]!, undefined, [1])) }));
+    await poll(first);
+    expectBreaches(checkers, 'bad', 'lost');
+  });
+
+  test('a repairer that does not check what it reads', async () => {
+    const { first, last, poll, checkers, resources, run } = await scene();
+    await poll(first);
+    last.copy(AU)!.rot(resources[0]!, 0);
+    breakPort(last, (copy) => ({
+      read: async (wants) =>
+        wants.map(
+          (want) =>
+            new ChunkBytes(copy.find(want)!.resource, want.chunk, copy.isIntact(want.digest, want.chunk)),
+        ),
+    }));
+    await run(askForAll(first, last.self, AU, resources));
+    expectBreaches(checkers, 'bad');
+  });
+
+  test('half of a batch earns the rest', async () => {
+    const { first, poll, checkers, resources, run, publisher, join } = await scene({
+      rules: isBroken ? { batchShare: 0.5 } : {},
+    });
+    for (const { url } of resources.slice(6)) publisher.delete(url);
+    const latecomer = await join();
+    await poll(first);
+    await run(askForAll(latecomer, first.self, AU, resources));
+    expectBreaches(checkers, 'leak');
+  });
+
+  test('an alarm that is not recorded', async () => {
+    const { poll, checkers, resources, publisher, simulation, join } = await scene();
+    publisher.publish('/0', simulation.newBody(5));
+    const misled = await join();
+    publisher.isAlive = false;
+    breakPort(misled, (copy) => ({
+      record: async (events) =>
+        events.filter(({ type }) => type !== 'alarms').forEach((event) => copy.record(event)),
+    }));
+    await poll(misled);
+    expect(misled.copy(AU)!.served(resources[0]!.urlKey)!.resource.digest).toBe(resources[0]!.digest);
+    expectBreaches(checkers, 'quiet-change');
+  });
+
+  test('evidence that lasts too long', async () => {
+    const { first, poll, checkers, clock } = await scene({
+      rules: isBroken ? { pollIntervalMs: 300 * DAY_MS } : {},
+    });
+    await poll(first);
+    expect(first.standing(AU).state).toBe('safe');
+    await clock.runFor(91 * DAY_MS);
+    checkers.inspect(first.copy(AU)!);
+    expectBreaches(checkers, 'false-safety');
+  });
+
+  test('two copies pass for enough', async () => {
+    const { first, nodes, poll, checkers, simulation, resources } = await scene({
+      rules: isBroken ? { copies: 2 } : {},
+    });
+    for (const node of nodes.slice(2)) {
+      checkers.corrupt.add(node.self);
+      tamper(node.copy(AU)!, resources[0]!, simulation.newBody(5), 'replace');
+    }
+    await poll(first);
+    expectBreaches(checkers, 'false-safety');
+  });
+});
