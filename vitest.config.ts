@@ -5,6 +5,7 @@ const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
+    maxWorkers: 2,
     projects: [
       { test: { ...limits, name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/extended/**'] } },
       { test: { name: 'extended', include: ['test/extended/**/*.test.ts'], testTimeout: 900_000 } },

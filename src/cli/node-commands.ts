@@ -35,6 +35,7 @@ export function addNodeCommands({ quorate, globals }: Commands): void {
     .action(async (options: { paused?: boolean }) => {
       const stopping = stopRequested();
       const node = await start({ ...options, home: globals().home });
+      (await import('./heap-headroom.ts')).keepHeapHeadroom();
       const { name, peerId, url } = node;
       print(globals(), { name, peerId, url }, () => [`${name} is running. Its admin API is at ${url}.`]);
       await stopping;

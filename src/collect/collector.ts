@@ -7,7 +7,7 @@ import { OutageWatch } from './outage.ts';
 import type { Progress } from './report.ts';
 
 /** More downloads than connections are under way, so that none idles while storage is busy. */
-const DOWNLOADS_PER_CONNECTION = 16;
+const DOWNLOADS_PER_CONNECTION = 40;
 const KNOWN_PAGE = 500;
 
 /** A resource that the source is said to have. */

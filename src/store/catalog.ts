@@ -142,7 +142,7 @@ export class Rows {
       const fullKey = this.#prefix(table) + key;
       if (value === undefined) batch.del(fullKey);
       else {
-        const json = JSON.stringify(value);
+        const json = table === 'entry' ? value : JSON.stringify(value);
         batch.put(fullKey, checksumOf(fullKey, json) + json);
       }
     }
@@ -163,6 +163,7 @@ export class Rows {
   #decode<T extends Table>(key: string, value: string): Tables[T] {
     const json = value.slice(CHECKSUM_DIGITS);
     if (!value.startsWith(checksumOf(key, json))) throw this.catalog.corrupt('a row fails its checksum');
-    return JSON.parse(json) as Tables[T];
+    // A journal entry is JSON text already, and is kept as it was signed.
+    return (key.startsWith(PREFIXES.entry) ? json : JSON.parse(json)) as Tables[T];
   }
 }

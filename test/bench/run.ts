@@ -4,8 +4,10 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { benchCollect } from './collect.ts';
 import { startNginx } from './fixtures.ts';
+import { benchFlood } from './flood.ts';
 import { benchHash } from './hash.ts';
 import { ROUNDS } from './measure.ts';
+import { benchRestore } from './restore.ts';
 
 const KIB = 1024;
 const SETS = {
@@ -15,7 +17,7 @@ const SETS = {
   mixed: () =>
     Array.from({ length: 1000 }, (_, index) => Math.round(100 * 10 ** ((((index * 617) % 1000) / 1000) * 5))),
 };
-const CASES = { collect: benchCollect, hash: benchHash };
+const CASES = { collect: benchCollect, hash: benchHash, restore: benchRestore, flood: benchFlood };
 
 function chosen<T>(all: Record<string, T>) {
   const named = Object.entries(all).filter(([name]) => process.argv.includes(name));
