@@ -8,7 +8,14 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { test: { ...limits, name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/extended/**'] } },
-      { test: { name: 'extended', include: ['test/extended/**/*.test.ts'], testTimeout: 900_000 } },
+      {
+        test: {
+          name: 'extended',
+          include: ['test/extended/**/*.test.ts'],
+          testTimeout: 900_000,
+          hookTimeout: 180_000,
+        },
+      },
     ],
   },
 });

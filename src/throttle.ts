@@ -1,6 +1,7 @@
 /** Holds the bytes that pass to an average rate. */
 export class Throttle {
-  readonly #bytesPerMs: number;
+  readonly #waiting = new Set<() => void>();
+  #bytesPerMs: number;
   #freeAt = 0;
 
   constructor(bytesPerSecond: number = Infinity) {
@@ -13,7 +14,22 @@ export class Throttle {
     const now = performance.now();
     const waitMs = this.#freeAt - now;
     this.#freeAt = Math.max(now, this.#freeAt) + bytes / this.#bytesPerMs;
-    return waitMs >= 1 ? new Promise((resolve) => setTimeout(resolve, waitMs)) : undefined;
+    if (waitMs < 1) return undefined;
+    return new Promise((resolve) => {
+      const end = (): void => {
+        clearTimeout(timer);
+        this.#waiting.delete(end);
+        resolve();
+      };
+      const timer = setTimeout(end, waitMs);
+      this.#waiting.add(end);
+    });
+  }
+
+  /** Ends every wait, so that a node that is stopping need not sit them out. */
+  lift(): void {
+    this.#bytesPerMs = Infinity;
+    for (const end of this.#waiting) end();
   }
 
   async *paced(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

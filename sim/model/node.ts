@@ -79,7 +79,8 @@ export class ModelledNode implements World, Endpoint {
   }
 
   damageFound(au: string): void {
-    this.#holdings.get(au)?.routine?.damageFound();
+    const holding = this.#holdings.get(au);
+    holding?.routine?.damageFound(holding.copy.knownDamage.size);
   }
 
   /** Journals are not sent to peers here: `Copy.loseBodies` gives the state that a recovery leaves. */
@@ -122,7 +123,7 @@ export class ModelledNode implements World, Endpoint {
       };
     }
     const { votes, quorum, unrepaired, verdicts } = await this.poll(au, task);
-    if (copy.knownDamage.size > 0) this.damageFound(au);
+    this.damageFound(au);
     return { setback: votes < quorum || unrepaired > 0 || verdicts.inconclusive > 0 };
   }
 }

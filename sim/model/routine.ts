@@ -3,7 +3,7 @@ import {
   afterTask,
   newPlan,
   nextDue,
-  onDamage,
+  noteDamage,
   tasksDue,
   type Plan,
   type Task,
@@ -26,8 +26,8 @@ export class Routine {
     this.#wait();
   }
 
-  damageFound(): void {
-    onDamage(this.#plan, this.#world.clock.now());
+  damageFound(damaged: number): void {
+    noteDamage(this.#plan, damaged, this.#world.clock.now());
     if (this.#cancelWait) this.#wait();
   }
 

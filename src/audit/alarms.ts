@@ -29,7 +29,9 @@ export function sift(found: Alarm[], known: Alarm[]): { open: Alarm[]; fresh: Al
     const earlier = byName.get(alarmName(alarm));
     const isSame =
       earlier?.theirs === alarm.theirs && alarm.peers.every((peer) => earlier.peers.includes(peer));
-    if (earlier?.theirs === alarm.theirs && earlier.closed?.by === 'operator') continue;
+    // A change is a charge against named peers, so another peer makes another dispute.
+    const isSettled = alarm.kind.includes('change') ? isSame : earlier?.theirs === alarm.theirs;
+    if (isSettled && earlier?.closed?.by === 'operator') continue;
     open.push(alarm);
     if (isSame && !earlier.closed) continue;
     const stillOpen = earlier && !earlier.closed ? earlier : undefined;

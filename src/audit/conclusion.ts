@@ -63,12 +63,15 @@ export async function selfCheck(
 /** Call only after the peer's grant is recorded: the statement is a promise to repair. */
 export function signFinding(context: PollContext, proof: Proof, card: Scorecard, damaged: number): Signed {
   const { world, replica, nonce } = context;
+  const willing = isTrusted(replica, card.peer);
+  // A poller can steer a sample onto a URL that it has guessed, so a stranger is not told what lies in one.
+  const isSecret = context.sample !== undefined && !willing;
   const finding: Finding = {
     at: world.clock.now(),
-    held: proof.versions.length,
+    held: isSecret ? 0 : proof.versions.length,
     proved: proof.versions.reduce((count, version) => count + Number(card.proved(version)), 0),
-    damaged,
-    willing: isTrusted(replica, card.peer),
+    damaged: isSecret ? 0 : damaged,
+    willing,
   };
   const signature = world.crypto.sign({
     ...finding,

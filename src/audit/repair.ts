@@ -8,6 +8,8 @@ import type { Damage, Replica, World } from './ports.ts';
 import { CHUNK_BYTES, chunkLength, chunkNumbers, nameOf, type VersionKey } from './versions.ts';
 
 const JOBS_AT_ONCE = 3;
+/** A repairer that takes longer over one message goes to the back. */
+const SLOW_MS = 30_000;
 const NAMES_TRIED = 16;
 
 const REFUSALS: Record<Refusal, string> = {
@@ -46,6 +48,7 @@ export class Repair {
   readonly #channels = new Map<PeerId, Channel>();
   /** Peers that failed or lied. They are not asked again in this repair. */
   readonly #dropped = new Set<PeerId>();
+  readonly #slow = new Set<PeerId>();
 
   constructor(world: World, replica: Replica, signal: AbortSignal | undefined) {
     this.#world = world;
@@ -173,9 +176,14 @@ export class Repair {
 
   async #gather(pieces: Piece[]): Promise<void> {
     for (const piece of pieces) if (piece.need.description.length === 0) piece.bytes = new Uint8Array();
-    for (const peer of new Set(pieces.flatMap(({ need }) => need.repairers))) {
+    const { clock } = this.#world;
+    const repairers = [...new Set(pieces.flatMap(({ need }) => need.repairers))];
+    for (const peer of repairers.sort((a, b) => Number(this.#slow.has(a)) - Number(this.#slow.has(b)))) {
       const asked = pieces.filter(({ need, bytes }) => !bytes && need.repairers.includes(peer));
-      if (asked.length > 0) await this.#from(peer, (channel) => this.#fetch(channel, asked));
+      if (asked.length === 0) continue;
+      const askedAt = clock.now();
+      await this.#from(peer, (channel) => this.#fetch(channel, asked));
+      if (clock.now() - askedAt > SLOW_MS) this.#slow.add(peer);
     }
   }
 

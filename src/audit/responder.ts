@@ -11,11 +11,13 @@ export class Responder {
   readonly card: Scorecard;
   readonly #self: PeerId;
   readonly #proof: Proof;
+  readonly #isSample: boolean;
   #workLeft: number;
   /** One bucket's tags may come in several probes. */
   #lastBucket: { name: string; expected: Map<string, Position> } | undefined;
 
-  constructor(self: PeerId, poller: PeerId, proof: Proof) {
+  constructor(self: PeerId, poller: PeerId, proof: Proof, options: { isSample: boolean }) {
+    this.#isSample = options.isSample;
     this.card = new Scorecard(poller);
     this.#self = self;
     this.#proof = proof;
@@ -46,7 +48,7 @@ export class Responder {
       matches.push({ at, tree, tag: this.#proof.tag(position, this.#self, this.card.peer) });
     });
     // Saying where its versions lie would let a stranger spell out URL keys, digit by digit.
-    let more = probe.prefix !== '' && !this.card.provedAny;
+    let more = (probe.prefix !== '' || this.#isSample) && !this.card.provedAny;
     for (let index = start; index < end && !more; index++) more = !this.card.provedWhole(versions[index]!);
     return { matches, more };
   }

@@ -17,6 +17,8 @@ export interface Plan {
   setbacks: Partial<Record<Task, number>>;
   /** When the last poll that new content brought on was due. */
   promptedAt?: number;
+  /** How many bodies were damaged when last looked. */
+  damaged?: number;
 }
 
 export interface TaskResult {
@@ -105,8 +107,11 @@ function prompt(plan: Plan, now: number, rules: Rules, random: Random): void {
   if (at < plan.due.full) plan.due.full = plan.promptedAt = at;
 }
 
-export function onDamage(plan: Plan, now: number): void {
-  plan.due.repair ??= now;
+/** New damage is repaired at once, however long the old has resisted. */
+export function noteDamage(plan: Plan, damaged: number, now: number): void {
+  if (damaged === 0) plan.due.repair = plan.setbacks.repair = undefined;
+  else if (damaged > (plan.damaged ?? 0) || plan.due.repair === undefined) plan.due.repair = now;
+  plan.damaged = damaged;
 }
 
 /** A repair first, then whatever has waited longest, so that no task can keep another from its turn. */

@@ -29,7 +29,7 @@ export class Vote {
     this.#poller = poller;
     this.#hashing = hashPass(context).then((proof) => ({
       proof,
-      responder: new Responder(context.world.self, poller, proof),
+      responder: new Responder(context.world.self, poller, proof, { isSample: context.sample !== undefined }),
     }));
     // A failure reaches the poller with its next request, which may never come.
     this.#hashing.catch(() => {});

@@ -56,7 +56,7 @@ export async function collect(
   async function fetchOne(wanted: Wanted): Promise<void> {
     let bytes = 0;
     try {
-      const attempts = outage.attemptsFor(wanted.url);
+      const attempts = (): number | undefined => outage.attemptsFor(wanted.url);
       const staged = await downloadListed(wanted.url, wanted.versions, {
         fetcher,
         destination,

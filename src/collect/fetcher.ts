@@ -30,8 +30,8 @@ export interface FetcherOptions {
 
 export interface RequestOptions {
   signal: AbortSignal;
-  /** In place of the fetcher's own number. */
-  attempts?: number;
+  /** In place of the fetcher's own number. It is asked when the request's turn comes, and may throw. */
+  attempts?: () => number | undefined;
 }
 
 /** The one HTTP client for everything that is collected. */
@@ -79,7 +79,8 @@ export class Fetcher {
   }
 
   async #attempt<T>(url: string, options: RequestOptions, read: (reply: Reply) => Promise<T>): Promise<T> {
-    const { signal, attempts = this.#attempts } = options;
+    const { signal } = options;
+    const attempts = options.attempts?.() ?? this.#attempts;
     let target = url;
     let attempt = 1;
     let redirects = 0;

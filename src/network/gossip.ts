@@ -1,7 +1,7 @@
 // When, and with whom, this node exchanges rosters.
-import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import { messageOf, QuorateError } from '../errors.ts';
+import { inRandomOrder } from '../random.ts';
 import type { Caller } from './caller.ts';
 import type { Connections } from './connections.ts';
 import type { Member, Membership } from './membership.ts';
@@ -107,8 +107,5 @@ export class Gossip {
 }
 
 function sample<T>(items: T[], count: number): T[] {
-  const pool = [...items];
-  return Array.from({ length: Math.min(count, items.length) }).flatMap(() =>
-    pool.splice(randomInt(pool.length), 1),
-  );
+  return inRandomOrder(items).slice(0, count);
 }

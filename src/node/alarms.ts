@@ -171,6 +171,21 @@ export class Alarms {
             remedy,
           );
         }
+        const overtaken = rows.find((row, index) => {
+          const last = row!.observations.at(-1)!;
+          return (
+            last.by === 'source' &&
+            last.at > disputes[index]!.raisedAt &&
+            servedIn(row)?.digest !== disputes[index]!.ours
+          );
+        });
+        if (overtaken) {
+          throw new QuorateError(
+            'conflict',
+            `The source has changed ${overtaken.url} since the alarm.`,
+            'Resolve it without --serve.',
+          );
+        }
         const intake = new Intake(archive, { keepsFloor: false });
         for (const { row, digest } of rulings) await intake.add({ url: row.url, at, digest, by: 'operator' });
         await intake.drain();

@@ -38,26 +38,6 @@ export async function defineAu(
   engine.holdingsChanged();
 }
 
-/** It does not wait its turn behind a sync: closing an AU must take effect now. */
-export async function changeAu(engine: Engine, id: string, change: AuChange): Promise<void> {
-  await engine.archive(id).commit((transaction) => {
-    const { source, open, offered, connections, undiscovered, removed } = transaction.summary;
-    if (!removed)
-      transaction.add({
-        type: 'define',
-        at: Date.now(),
-        id,
-        source,
-        open,
-        offered,
-        connections,
-        undiscovered,
-        ...change,
-      });
-  });
-  engine.holdingsChanged();
-}
-
 /** Defines an AU that this node has no word of, as a willing repairer describes it. */
 export async function defineFromPeer(engine: Engine, id: string, peer: PeerId, name: string): Promise<void> {
   try {

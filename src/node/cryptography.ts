@@ -1,6 +1,6 @@
-import { randomBytes, randomInt, type KeyObject } from 'node:crypto';
+import type { KeyObject } from 'node:crypto';
 import type { Statement } from '../audit/messages.ts';
-import type { Clock, Cryptography, Random } from '../audit/ports.ts';
+import type { Clock, Cryptography } from '../audit/ports.ts';
 import { chunkCount } from '../audit/versions.ts';
 import { sign, verify } from '../network/identity.ts';
 import { sha256, urlKeyOf, versionDigestOf } from '../store/digests.ts';
@@ -29,11 +29,6 @@ export function signerOf(key: KeyObject, self: string): Signer {
     verify: (hash, signature) => verify(self, 'journal', hash, signature),
   };
 }
-
-export const systemRandom: Random = {
-  fraction: () => randomInt(2 ** 47) / 2 ** 47,
-  token: () => randomBytes(32).toString('hex'),
-};
 
 export const systemClock: Clock = {
   now: () => Date.now(),

@@ -8,11 +8,12 @@ import type { Task, TaskResult } from '../audit/schedule.ts';
 import { supply } from '../audit/supplier.ts';
 import { Voter } from '../audit/voter.ts';
 import { messageOf, QuorateError } from '../errors.ts';
+import { systemRandom } from '../random.ts';
 import type { Archive } from '../store/archive.ts';
 import { StoredReplica } from '../store/replica.ts';
 import { Store } from '../store/store.ts';
 import { Throttle } from '../throttle.ts';
-import { systemClock, systemRandom } from './cryptography.ts';
+import { systemClock } from './cryptography.ts';
 import { Jobs, type Job } from './jobs.ts';
 import { JournalSender } from './recovery/journal-sender.ts';
 import { assess } from './reports.ts';
@@ -45,7 +46,7 @@ export class Engine {
     this.#surroundings = surroundings;
     const { config, members, crypto, log, state, parts } = surroundings;
     const rules = config.audit;
-    this.jobs = new Jobs(() => this.scheduler.jobEnded());
+    this.jobs = new Jobs(() => this.scheduler.wake());
     this.#journals = new JournalSender(members, parts, log);
     this.world = {
       self: members.self,

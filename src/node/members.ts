@@ -1,6 +1,5 @@
 import type { KeyObject } from 'node:crypto';
 import type { Logger } from 'pino';
-import { shuffled } from '../audit/chance.ts';
 import { isRepair, type PeerId, type Reply, type Request } from '../audit/messages.ts';
 import type { Delivery, Peers } from '../audit/ports.ts';
 import type { Rules } from '../audit/rules.ts';
@@ -12,8 +11,8 @@ import { journalProtocol, type JournalReply, type JournalRequest } from '../netw
 import type { Membership } from '../network/membership.ts';
 import type { Network } from '../network/network.ts';
 import { serve, type Protocol, type Service } from '../network/protocol.ts';
+import { inRandomOrder } from '../random.ts';
 import type { Throttle } from '../throttle.ts';
-import { systemRandom } from './cryptography.ts';
 import type { Invitation, Peer } from './shapes.ts';
 import { Notes, type SoftState } from './soft-state.ts';
 import { isoTime } from './times.ts';
@@ -98,7 +97,7 @@ export class Members implements Peers {
   }
 
   some(count: number): PeerId[] {
-    return shuffled(this.others(), systemRandom).slice(0, count);
+    return inRandomOrder(this.others()).slice(0, count);
   }
 
   isResting(peer: PeerId): boolean {

@@ -6,7 +6,7 @@ import { dialableAddresses } from '../network/addresses.ts';
 import { Membership } from '../network/membership.ts';
 import { Throttle } from '../throttle.ts';
 import { Alarms } from './alarms.ts';
-import { changeAu, defineAu, defineFromPeer, passOnGrants } from './aus.ts';
+import { defineAu, defineFromPeer, passOnGrants } from './aus.ts';
 import { readConfig } from './config.ts';
 import { contentOf, historyOf, resourcesOf, type Content, type Which } from './content.ts';
 import { cryptographyOf, signerOf } from './cryptography.ts';
@@ -40,14 +40,13 @@ export class Node {
   readonly #release: () => Promise<void>;
 
   private constructor(
-    lasting: Omit<Surroundings, 'onCorruptCatalog' | 'onHoldingsChanged' | 'beforeDefining'>,
+    lasting: Omit<Surroundings, 'onCorruptCatalog' | 'onHoldingsChanged'>,
     release: () => Promise<void>,
   ) {
     const surroundings: Surroundings = (this.surroundings = {
       ...lasting,
       onCorruptCatalog: () => this.#engines.reopenUnasked(true),
       onHoldingsChanged: () => this.sharing.changed(),
-      beforeDefining: (id) => this.#recovery.recoverOne(id),
     });
     this.#release = release;
     this.#engines = new EngineHolder(surroundings);
@@ -120,6 +119,7 @@ export class Node {
       'The node is stopping.',
       'Run the command again; it goes on where it stopped.',
     );
+    this.surroundings.networkRate.lift();
     const background = [this.sharing.stop(), this.#recovery.stop()];
     await Promise.all([this.#engines.close(stopping), this.surroundings.members.stop(), ...background]);
     await this.#keeper.close();
@@ -175,13 +175,14 @@ export class Node {
   }
 
   async takeAu(id: string, from: string | undefined): Promise<shapes.Synced> {
-    await this.#recovery.recoverOne(id);
     await this.sharing.take(id, from);
     return this.sync(id);
   }
 
   async changeAu(id: string, change: shapes.AuChange): Promise<shapes.AuDetail> {
-    await changeAu(await this.#engines.ready(), id, change);
+    const engine = await this.#engines.ready();
+    // It does not wait its turn behind a sync: closing an AU must take effect now.
+    await engine.archive(id).redefine(change);
     if (change.offered !== undefined) await this.sharing.announce();
     return this.au(id);
   }

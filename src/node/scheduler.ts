@@ -4,8 +4,7 @@ import {
   afterTask,
   byRisk,
   newPlan,
-  nextDue,
-  onDamage,
+  noteDamage,
   reinIn,
   tasksDue,
   type Plan,
@@ -14,19 +13,24 @@ import {
 } from '../audit/schedule.ts';
 import type { Standing } from '../audit/standing.ts';
 import { messageOf } from '../errors.ts';
+import { systemRandom } from '../random.ts';
 import type { Archive } from '../store/archive.ts';
 import type { Store } from '../store/store.ts';
-import { systemRandom } from './cryptography.ts';
 import { isQuiet } from './quiet-hours.ts';
 import type { Notes } from './soft-state.ts';
 
 /** Each has its own slots, so that a long sync or poll never holds up a repair. */
-const SLOTS = { sync: 2, poll: 2, repair: 2 };
+const SLOTS = { repair: 2, sync: 2, poll: 2 };
 type Lane = keyof typeof SLOTS;
 
-/** A long queue is put in order again this often, and not after every task. */
-const QUEUE_LIFE_MS = 10_000;
-const LONG_QUEUE = 100;
+/** A look at every AU takes a while if there are many, so it is given at most one part in this many of the time. */
+const SCAN_DUTY = 20;
+
+const LANES = Object.keys(SLOTS) as Lane[];
+
+function laneOf(task: Task): Lane {
+  return task === 'sync' || task === 'repair' ? task : 'poll';
+}
 
 export interface SchedulerOptions {
   store: Store;
@@ -45,8 +49,10 @@ export class Scheduler {
   readonly #options: SchedulerOptions;
   #plans = new Map<string, Plan>();
   readonly #running: Record<Lane, Set<string>> = { sync: new Set(), poll: new Set(), repair: new Set() };
-  #queue: string[] = [];
-  #queueEndsAt = 0;
+  /** Each is taken from its end. */
+  #queues: Record<Lane, string[]> = { sync: [], poll: [], repair: [] };
+  #scanAt = 0;
+  #restsUntil = 0;
   #timer: NodeJS.Timeout | undefined;
   #isStarted = false;
 
@@ -74,6 +80,8 @@ export class Scheduler {
 
   async ended(archive: Archive, task: Task, result: TaskResult): Promise<void> {
     const plan = await this.planOf(archive);
+    // What a task leaves damaged is no news, and must not bring on another repair at once.
+    if (task === 'repair') plan.damaged = archive.summary.damagedBodies;
     afterTask(plan, task, result, Date.now(), this.#options.rules, systemRandom);
     await this.#save(archive.summary.id, plan);
   }
@@ -83,15 +91,9 @@ export class Scheduler {
     await this.#options.notes.del(id);
   }
 
-  /** Looks at every AU again, as when one is new or damaged. */
+  /** Looks at every AU again, as when one is new or damaged, or a job has ended. */
   wake(): void {
-    this.#queueEndsAt = 0;
-    this.#tickIn(0);
-  }
-
-  /** Fills the slot that a job has left. */
-  jobEnded(): void {
-    if (this.#queue.length < LONG_QUEUE) this.#queueEndsAt = 0;
+    this.#scanAt = 0;
     this.#tickIn(0);
   }
 
@@ -104,39 +106,51 @@ export class Scheduler {
     const { store, quietHours, rules } = this.#options;
     if (!(await store.volume.isAvailable())) return this.#tickIn(Math.min(MINUTE_MS, rules.soonMs));
     if (!this.#isStarted) return;
-    const now = Date.now();
-    if (now >= this.#queueEndsAt || this.#queueEndsAt > now + MINUTE_MS) this.#makeQueue(now);
-    const quiet = isQuiet(quietHours, new Date(now));
-    this.#queue = this.#queue.filter((id) => {
-      const plan = this.#plans.get(id);
-      if (!plan || nextDue(plan) > now) return false;
-      return !tasksDue(plan, now).some((task) => (task === 'repair' || !quiet) && this.#begin(id, task));
-    });
-    this.#tickIn(Math.max(1, this.#queueEndsAt - now));
+    if (performance.now() >= Math.max(this.#scanAt, this.#restsUntil)) this.#scan();
+    const quiet = isQuiet(quietHours, new Date());
+    for (const lane of LANES) {
+      const queue = this.#queues[lane];
+      while (queue.length > 0 && this.#running[lane].size < SLOTS[lane] && (lane === 'repair' || !quiet))
+        this.#begin(queue.pop()!, lane);
+    }
+    this.#tickIn(Math.max(this.#scanAt, this.#restsUntil) - performance.now() + 1);
   }
 
-  #makeQueue(now: number): void {
+  #scan(): void {
     const { store, rules } = this.#options;
-    const due: { id: string; standing: Standing }[] = [];
+    const [startedAt, now] = [performance.now(), Date.now()];
+    const due: Record<Lane, { id: string; plan: Plan; standing: Standing }[]> = {
+      sync: [],
+      poll: [],
+      repair: [],
+    };
     let next = now + MINUTE_MS;
     for (const archive of store.archives()) {
       const { id, damagedBodies } = archive.summary;
       const plan = this.#knownPlanOf(archive);
       if (reinIn(plan, now, rules, systemRandom)) void this.#save(id, plan);
-      if (damagedBodies > 0) onDamage(plan, now);
-      else plan.due.repair = plan.setbacks.repair = undefined;
-      if (nextDue(plan) <= now) due.push({ id, standing: this.#options.standingOf(archive) });
+      noteDamage(plan, damagedBodies, now);
       for (const at of Object.values(plan.due)) if (at > now) next = Math.min(next, at);
+      for (const lane of new Set(tasksDue(plan, now).map(laneOf)))
+        due[lane].push({ id, plan, standing: this.#options.standingOf(archive) });
     }
-    this.#queue = due.sort((a, b) => byRisk(a.standing, b.standing)).map(({ id }) => id);
-    this.#queueEndsAt = due.length < LONG_QUEUE ? next : now + QUEUE_LIFE_MS;
+    const byUrgency = (lane: Lane): string[] =>
+      due[lane]
+        .sort((a, b) =>
+          lane === 'sync' ? b.plan.due.sync - a.plan.due.sync : byRisk(b.standing, a.standing),
+        )
+        .map(({ id }) => id);
+    this.#queues = { sync: byUrgency('sync'), poll: byUrgency('poll'), repair: byUrgency('repair') };
+    this.#scanAt = startedAt + next - now;
+    this.#restsUntil = startedAt + SCAN_DUTY * (performance.now() - startedAt);
   }
 
-  #begin(id: string, task: Task): boolean {
-    const lane = task === 'sync' || task === 'repair' ? task : 'poll';
-    const running = this.#running[lane];
-    if (running.size >= SLOTS[lane] || this.#options.isBusy(id)) return false;
-    running.add(id);
+  /** An AU that is busy is passed over. The end of its job brings another look. */
+  #begin(id: string, lane: Lane): void {
+    const plan = this.#plans.get(id);
+    const task = plan && tasksDue(plan, Date.now()).find((each) => laneOf(each) === lane);
+    if (!task || this.#options.isBusy(id)) return;
+    this.#running[lane].add(id);
     void this.#options
       .run(id, task)
       .catch(
@@ -145,10 +159,9 @@ export class Scheduler {
           this.#options.log.warn({ au: id, task, cause: messageOf(error) }, 'a scheduled task failed'),
       )
       .finally(() => {
-        running.delete(id);
-        this.jobEnded();
+        this.#running[lane].delete(id);
+        this.wake();
       });
-    return true;
   }
 
   #knownPlanOf({ summary }: Archive): Plan {

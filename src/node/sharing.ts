@@ -9,8 +9,9 @@ import type { Offer } from './shapes.ts';
 import { Notes } from './soft-state.ts';
 import type { Surroundings } from './surroundings.ts';
 
-/** Both tasks go through every AU, so a run of changes shares one. */
+/** Both tasks go through every AU, so a run of changes shares one, and a longer run the more AUs there are. */
 const GATHER_MS = 100;
+const AUS_PER_MS = 20;
 
 export class Sharing {
   readonly #surroundings: Surroundings;
@@ -108,15 +109,17 @@ export class Sharing {
     const engine = await this.#engine();
     for (const { id, source: offered, by } of directory.offers()) {
       if (!this.#isStarted) return;
-      if (engine.store.evenRemoved(id) || !URL.canParse(offered)) continue;
-      // Normalised first, so that dot segments cannot lead out from under a rule's prefix.
-      const source = normalizeUrl(offered);
       const names = [by, members.nameOf(by)].map((name) => name.toLowerCase());
-      const isWanted = config.take.some(
-        (rule) => names.includes(rule.from.toLowerCase()) && source.startsWith(rule.source ?? ''),
-      );
-      if (!isWanted || (await this.#taken.get(id))) continue;
-      await this.#surroundings.beforeDefining(id);
+      const rules = config.take.filter((rule) => names.includes(rule.from.toLowerCase()));
+      if (rules.length === 0 || engine.store.evenRemoved(id)) continue;
+      // Normalised first, so that dot segments cannot lead out from under a rule's prefix.
+      const source = usable(offered);
+      if (
+        !source ||
+        !rules.some((rule) => source.startsWith(rule.source ?? '')) ||
+        (await this.#taken.get(id))
+      )
+        continue;
       await defineAu(engine, { id, source });
       await this.#taken.put(id, true);
       log.info({ au: id, source, from: members.nameOf(by) }, 'took an offer');
@@ -124,10 +127,26 @@ export class Sharing {
   }
 
   async #quietly(task: () => Promise<void>): Promise<void> {
-    await sleep(GATHER_MS);
+    await sleep(
+      GATHER_MS +
+        (await this.#engine().then(
+          ({ store }) => store.archives().length,
+          () => 0,
+        )) /
+          AUS_PER_MS,
+    );
     if (!this.#isStarted) return;
     await task().catch((error: unknown) =>
       this.#surroundings.log.warn({ cause: messageOf(error) }, 'could not share or take AUs'),
     );
+  }
+}
+
+/** One bad offer must not keep the others from being taken. */
+function usable(source: string): string | undefined {
+  try {
+    return normalizeUrl(source);
+  } catch {
+    return undefined;
   }
 }

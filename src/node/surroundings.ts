@@ -25,6 +25,4 @@ export interface Surroundings {
   networkRate: Throttle;
   onCorruptCatalog(): void;
   onHoldingsChanged(): void;
-  /** A node that is recovering must get an AU back rather than start it afresh. */
-  beforeDefining(id: string): Promise<void>;
 }

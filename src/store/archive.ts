@@ -3,7 +3,14 @@ import { pagesOf } from '../audit/packing.ts';
 import { messageOf, QuorateError } from '../errors.ts';
 import type { Rows } from './catalog.ts';
 import type { Hashers } from './hashers.ts';
-import { journalRecord, seal, type JournalEvent, type Signer } from './journal.ts';
+import {
+  definitionIn,
+  journalRecord,
+  seal,
+  type Definition,
+  type JournalEvent,
+  type Signer,
+} from './journal.ts';
 import { seqKey, type Summary } from './rows.ts';
 import { Segments } from './segments.ts';
 import { Transaction } from './transaction.ts';
@@ -48,6 +55,14 @@ export class Archive {
   async record(events: JournalEvent[]): Promise<void> {
     for (const page of pagesOf(events, EVENTS_PER_ENTRY))
       await this.commit((transaction) => transaction.record(page));
+  }
+
+  async redefine(change: Partial<Definition>): Promise<void> {
+    await this.commit((transaction) => {
+      const { summary } = transaction;
+      if (!summary.removed)
+        transaction.add({ type: 'define', at: Date.now(), ...definitionIn(summary), ...change });
+    });
   }
 
   /** Reads rows as they all stood at one moment. */

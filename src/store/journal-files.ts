@@ -1,6 +1,6 @@
 /** Reads an AU's journal out, and lays down one that has come back from peers. */
-import { rename, rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import type { Held } from '../audit/versions.ts';
 import { syncFolder } from '../files.ts';
 import type { Archive } from './archive.ts';
@@ -48,7 +48,7 @@ export async function forgedAmong(archive: Archive, versions: Held[]): Promise<n
   return [...doubted.keys()];
 }
 
-/** The folder appears whole or not at all. */
+/** The segment appears whole or not at all. */
 export async function layDownJournal(
   folder: string,
   identity: Identity,
@@ -69,6 +69,7 @@ export async function layDownJournal(
   } finally {
     await segments.release(appender, isWhole);
   }
-  await rename(draft, folder);
-  await syncFolder(dirname(folder));
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await rename(appender.path, join(folder, appender.segment));
+  await Promise.all([syncFolder(folder), syncFolder(dirname(folder)), rm(draft, { recursive: true })]);
 }

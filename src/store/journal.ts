@@ -15,6 +15,17 @@ export interface Definition {
   undiscovered?: boolean;
 }
 
+export function definitionIn({
+  id,
+  source,
+  open,
+  offered,
+  connections,
+  undiscovered,
+}: Definition): Definition {
+  return { id, source, open, offered, connections, undiscovered };
+}
+
 export interface VersionRecord {
   ordinal: number;
   batch?: number;

@@ -3,10 +3,9 @@
  * committed lengths; for a new catalog it is all of them.
  */
 import { createReadStream, createWriteStream } from 'node:fs';
-import { chmod, readdir, rm, stat, truncate } from 'node:fs/promises';
+import { chmod, rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { codeOf } from '../errors.ts';
 import { syncFolder } from '../files.ts';
 import type { Archive } from './archive.ts';
 import { entryPlaces, mendJournal } from './fixity.ts';
@@ -15,7 +14,7 @@ import { readHead } from './reading.ts';
 import { seqKey } from './rows.ts';
 import { indexContent, reportAbsent, rescueFromGaps } from './salvage.ts';
 import { endOf, scanSegment, type Gap, type Scanned } from './segment-scan.ts';
-import { identityIn, SEGMENT_NAME, type Identity, type SegmentLengths } from './segments.ts';
+import { identityIn, segmentSizes, type Identity, type SegmentLengths } from './segments.ts';
 import { parseHeader, type Place } from './warc-record.ts';
 
 const RECORDS_PER_COMMIT = 2000;
@@ -108,16 +107,6 @@ export async function replay(archive: Archive): Promise<Replayed> {
     });
   }
   return replayed;
-}
-
-async function segmentSizes(folder: string): Promise<SegmentLengths> {
-  const names = await readdir(folder).catch((error: unknown) =>
-    codeOf(error) === 'ENOENT' ? [] : Promise.reject(error),
-  );
-  const segments = names.filter((name) => SEGMENT_NAME.test(name));
-  return Object.fromEntries(
-    await Promise.all(segments.map(async (name) => [name, (await stat(join(folder, name))).size] as const)),
-  );
 }
 
 /** Returns how many entries are missing from the chain. */

@@ -1,13 +1,13 @@
 /** One AU's segment files, and appending to them. */
 import { randomBytes } from 'node:crypto';
-import { chmod, mkdir, open, rm, stat, type FileHandle } from 'node:fs/promises';
+import { chmod, mkdir, open, readdir, rm, stat, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { QuorateError } from '../errors.ts';
+import { codeOf, QuorateError } from '../errors.ts';
 import { syncFolder } from '../files.ts';
 import { headOf, RECORD_END, type Place, type RecordSpec } from './warc-record.ts';
 
 export const FORMAT = 'quorate-1';
-export const SEGMENT_NAME = /^(content|journal)-\d+-[0-9a-f]{16}\.warc$/;
+const SEGMENT_NAME = /^(content|journal)-\d+-[0-9a-f]{16}\.warc$/;
 
 export type SegmentKind = 'content' | 'journal';
 /** Each segment's committed length. What lies beyond was never acknowledged. */
@@ -148,4 +148,14 @@ export class Segments {
 export function identityIn(warcinfo: string): Identity {
   const valueOf = (name: string): string => warcinfo.split(`\r\n${name}: `)[1]!.split('\r\n')[0]!;
   return { id: valueOf('isPartOf'), source: valueOf('source') };
+}
+
+export async function segmentSizes(folder: string): Promise<SegmentLengths> {
+  const names = await readdir(folder).catch((error: unknown) =>
+    codeOf(error) === 'ENOENT' ? [] : Promise.reject(error),
+  );
+  const segments = names.filter((name) => SEGMENT_NAME.test(name));
+  return Object.fromEntries(
+    await Promise.all(segments.map(async (name) => [name, (await stat(join(folder, name))).size] as const)),
+  );
 }

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { QuorateError } from '../errors.ts';
@@ -133,11 +132,11 @@ export class Store {
       this.#catalog.of(auKey),
       blankSummary(),
     );
-    // A folder that an earlier try left is whole, and only has to be read.
-    if (!existsSync(archive.segments.folder))
-      await layDownJournal(archive.segments.folder, identity, entries);
+    await layDownJournal(archive.segments.folder, identity, entries);
     await archive.rows.clear();
     await replay(archive);
+    // The copy may be from before the operator closed it.
+    if (archive.summary.open) await archive.redefine({ open: false });
     // Only now: a vote must not add to the journal while it is being replayed.
     this.#archives.set(auKey, archive);
     return archive;

@@ -4,7 +4,7 @@ import { applyToLedger } from '../audit/ledger.ts';
 import type { Rows, Write } from './catalog.ts';
 import { urlKeyOf, versionDigestOf } from './digests.ts';
 import type { Located } from './hashers.ts';
-import type { JournalEvent, ObserveEvent } from './journal.ts';
+import { definitionIn, type JournalEvent, type ObserveEvent } from './journal.ts';
 import { chunksOf, servedIn, type Summary, type Tables, type UrlRow, type VersionRow } from './rows.ts';
 import type { Appender } from './segments.ts';
 
@@ -85,12 +85,10 @@ export class Transaction {
   #apply(event: JournalEvent): void {
     const { summary } = this;
     switch (event.type) {
-      case 'define': {
-        const { id, source, open, offered, connections, undiscovered } = event;
+      case 'define':
         if (!summary.id || summary.removed) summary.definedAt = event.at;
-        Object.assign(summary, { id, source, open, offered, connections, undiscovered, removed: false });
+        Object.assign(summary, definitionIn(event), { removed: false });
         return;
-      }
       case 'remove':
         summary.removed = true;
         return;

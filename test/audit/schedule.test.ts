@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { DAY_MS, DEFAULT_RULES as rules, HOUR_MS } from '../../src/audit/rules.ts';
-import { afterTask, newPlan, reinIn, tasksDue } from '../../src/audit/schedule.ts';
+import { afterTask, newPlan, noteDamage, reinIn, tasksDue } from '../../src/audit/schedule.ts';
 
 function seeded(seed: number) {
   const fractions = fc.sample(fc.noBias(fc.nat(999_999)), { seed, numRuns: 10_000 });
@@ -50,4 +50,15 @@ it('does not wait years after the clock was set back', () => {
   expect(reinIn(plan, 0, rules, random)).toBe(true);
   expect(plan.due.full).toBeLessThanOrEqual(rules.pollIntervalMs);
   expect(reinIn(plan, 0, rules, random)).toBe(false);
+});
+
+it('repairs new damage at once, though older damage has resisted for long', () => {
+  const random = seeded(4);
+  const plan = newPlan({ sync: 0, full: 0 }, 0, rules, random);
+  noteDamage(plan, 1, 0);
+  for (let tries = 0; tries < 10; tries++) afterTask(plan, 'repair', { setback: true }, 0, rules, random);
+  noteDamage(plan, 1, 1);
+  expect(tasksDue(plan, 1)).toEqual([]);
+  noteDamage(plan, 2, 1);
+  expect(tasksDue(plan, 1)).toEqual(['repair']);
 });

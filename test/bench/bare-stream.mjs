@@ -7,7 +7,8 @@ const PROTOCOL = '/bench/1';
 const host = await createHost(generateKeyPairSync('ed25519').privateKey, ['/ip4/127.0.0.1/tcp/0']);
 const piece = randomBytes(1024 * 1024);
 await host.handle(PROTOCOL, async (stream) => {
-  for (let sent = 0; sent < Number(process.argv[2]); sent += piece.length) if (!stream.send(piece)) await stream.onDrain();
+  for (let sent = 0; sent < Number(process.argv[2]); sent += piece.length)
+    if (!stream.send(piece)) await stream.onDrain();
   await stream.close();
 });
 await host.start();

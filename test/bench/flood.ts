@@ -13,7 +13,8 @@ export async function benchFlood(set: FileSet) {
     await network.nodes[3].stop();
     const run = async () => {
       const { outcome, votes } = await honest[0].client.poll('bench');
-      if (outcome !== 'agreed' || votes !== 2) throw new Error(`The poll was ${outcome}, with ${votes} votes.`);
+      if (outcome !== 'agreed' || votes !== 2)
+        throw new Error(`The poll was ${outcome}, with ${votes} votes.`);
     };
     await run();
     let flooding: Awaited<ReturnType<typeof flood>>;

@@ -10,10 +10,13 @@ import { race } from './measure.ts';
 export async function benchRestore(set: FileSet) {
   const network = await TestNetwork.start(2);
   const [node] = network.nodes;
-  const ends = [0, 1].map(() => fork(new URL('bare-stream.mjs', import.meta.url), [String(set.bytes)], { execArgv: [] }));
+  const ends = [0, 1].map(() =>
+    fork(new URL('bare-stream.mjs', import.meta.url), [String(set.bytes)], { execArgv: [] }),
+  );
   try {
     const [[address]] = await Promise.all(ends.map((end) => once(end, 'message')));
-    for (const { client } of network.nodes) await client.addAu({ url: set.list, id: 'bench', connections: 8 });
+    for (const { client } of network.nodes)
+      await client.addAu({ url: set.list, id: 'bench', connections: 8 });
     await node.client.poll('bench');
     const kit = join(network.root, 'kit.json');
     await node.json(['backup', kit]);
@@ -25,7 +28,8 @@ export async function benchRestore(set: FileSet) {
     };
     const restore = (kind: 'local' | 'full') => async () => {
       const { repaired, repairBytes } = await node.client.poll('bench', { kind });
-      if (repaired !== set.entries.length || repairBytes < set.bytes) throw new Error(`Restored ${repaired} in ${repairBytes} bytes.`);
+      if (repaired !== set.entries.length || repairBytes < set.bytes)
+        throw new Error(`Restored ${repaired} in ${repairBytes} bytes.`);
     };
     const stream = async () => {
       ends[1].send(address);

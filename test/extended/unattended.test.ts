@@ -1,115 +1,96 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { stat } from 'node:fs/promises';
-import fc from 'fast-check';
-import { expect, it, onTestFinished } from 'vitest';
-import { bytesOf, flipBit, MIB, segmentsIn } from '../support/disk.ts';
-import { TestNetwork } from '../support/nodes.ts';
-import { BRISK, collect, smallFiles, sourceOf } from '../support/scene.ts';
+import { expect, it } from 'vitest';
+import { isQuiet } from '../../src/node/quiet-hours.ts';
+import { damage } from '../support/disk.ts';
+import type { TestNode } from '../support/nodes.ts';
+import { AU, BRISK, collect, EVENTUALLY, scene, smallFiles } from '../support/scene.ts';
 
-const SEED = Number(process.env.SEED ?? 1);
-const HOLDERS = { north: [0, 1, 2, 3, 6], south: [2, 3, 4, 5, 6], all: [0, 1, 2, 3, 4, 5, 6] };
-const TAMPER_ALARMS = /"outcome":"alarm"|peer-changed|coordinated-change|unverified-update|displaced/;
-const settings = {
-  audit: {
-    ...BRISK.audit,
-    syncInterval: '3s',
-    pollInterval: '12s',
-    sampledInterval: '8s',
-    localInterval: '15s',
-    soon: '2s',
-    promptGap: '5s',
-    silence: '60s',
-  },
-};
+const files = smallFiles(10);
+const kindsOn = async (node: TestNode) => (await node.client.alarms()).map(({ kind }) => kind).sort();
+const logged = (node: TestNode, message: string) =>
+  node.log
+    .split('\n')
+    .filter((line) => line.includes(`"msg":"${message}"`))
+    .map((line) => JSON.parse(line));
 
-it('converges by itself through rot, a changing source, an outage and a late joiner', async () => {
-  const dice = fc.sample(fc.noBias(fc.nat(2 ** 30)), { seed: SEED, numRuns: 5000 });
-  const roll = (below: number) => dice.pop()! % below;
-  const network = await TestNetwork.start(6, settings, { paused: false });
-  onTestFinished(() => network.close());
-  const { nodes } = network;
-  const aus = await Promise.all(
-    Object.entries(HOLDERS).map(async ([id, holders]) => {
-      const source = await sourceOf({ ...smallFiles(60, id), 'large.bin': bytesOf(id, 5 * MIB) });
-      onTestFinished(() => source.stop());
-      await collect(
-        holders.flatMap((index) => nodes[index] ?? []),
-        source,
-        { id },
-      );
-      return { id, holders, source };
-    }),
-  );
-  const states = () =>
-    Promise.all(nodes.map(async ({ client }) => (await client.status()).aus.map(({ state }) => state)));
-  const safe = () =>
-    nodes.map((_, index) => aus.filter(({ holders }) => holders.includes(index)).map(() => 'safe'));
-  await expect.poll(states, { timeout: 120_000, interval: 500 }).toEqual(safe());
-  // A version that only one node ever saw has no other copy to be repaired from, so rot keeps to what is here by now.
-  const rotten = await Promise.all(
-    nodes.map(async (node) =>
-      Promise.all(
-        (await segmentsIn(node.home)).map(async (path) => ({ path, size: (await stat(path)).size })),
-      ),
-    ),
+it('syncs, polls and repairs by itself, and says when it is left alone', async () => {
+  const { nodes, source } = await scene(3, files, { settings: BRISK });
+  const [node] = nodes;
+  await Promise.all(nodes.map((each) => each.restart({ paused: false })));
+  source.put('new.txt', 'new');
+  await expect.poll(() => node.holdings(AU), EVENTUALLY).toEqual(source.expected);
+  await expect.poll(() => node.client.au(AU), EVENTUALLY).toMatchObject({ state: 'safe' });
+  await source.stop();
+  await damage(node.home, files['file-1.bin']);
+  await expect.poll(() => /"repaired":1/.test(node.log), EVENTUALLY).toBe(true);
+  await expect
+    .poll(() => new Set(logged(node, 'polled').map(({ kind }) => kind)), EVENTUALLY)
+    .toEqual(new Set(['full', 'sampled', 'local']));
+  expect(await kindsOn(node)).toEqual([]);
+
+  await Promise.all(nodes.slice(1).map((each) => each.stop()));
+  await damage(node.home, files['file-2.bin']);
+  await expect
+    .poll(() => kindsOn(node), EVENTUALLY)
+    .toEqual(['no-repairer', 'poll-overdue', 'silent-peer', 'silent-peer', 'unrepaired']);
+  expect(await node.json(['alarms'], 3)).toContainEqual(
+    expect.objectContaining({ kind: 'unrepaired', au: AU, urls: [source.urlOf('file-2.bin')] }),
   );
 
-  for (let step = 0; step < 80; step++) {
-    const { id, source } = aus[roll(aus.length)];
-    const path = `${id}-${roll(70)}.bin`;
-    if (roll(5) === 0) source.remove(path);
-    else source.put(roll(3) === 0 ? `${id}-0.bin` : path, bytesOf(`step ${roll(40)}`, 200));
-    if (step % 2 === 0) {
-      const segments = rotten[roll(rotten.length)];
-      const { path: segment, size } = segments[roll(segments.length)];
-      await flipBit(segment, roll(size));
-    }
-    if (step === 10) await nodes[3].stop('SIGKILL');
-    if (step === 55) await nodes[3].start({ paused: false });
-    if (step === 35) {
-      const joiner = await network.admit(await (await network.make(settings)).start({ paused: false }));
-      for (const each of aus) await collect([joiner], each.source, { id: each.id });
-    }
-    await sleep(500);
-  }
+  await Promise.all(nodes.slice(1).map((each) => each.start({ paused: false })));
+  await expect.poll(() => kindsOn(node), EVENTUALLY).toEqual([]);
+  expect(await node.read(AU, source.urlOf('file-2.bin'))).toEqual(files['file-2.bin']);
+});
 
-  // Each node must have been through a full poll of its own since the last fault, with nobody asking it to.
-  const calmAt = Date.now();
-  const hasPolled = (log: string, id: string) =>
-    log
-      .split('\n')
-      .some(
-        (line) =>
-          line.includes(`"au":"${id}","kind":"full","outcome":"agreed"`) &&
-          JSON.parse(line).time > calmAt + 3000,
-      );
-  for (const { id, holders, source } of aus) {
-    for (const node of holders.map((index) => nodes[index])) {
-      await expect
-        .poll(() => hasPolled(node.log, id), {
-          timeout: 180_000,
-          interval: 500,
-          message: `seed ${SEED}: ${node.name} ${id}`,
-        })
-        .toBe(true);
-      expect(await node.holdings(id)).toEqual(source.expected);
-    }
-  }
-  await expect.poll(states, { timeout: 120_000, interval: 500 }).toEqual(safe());
-  for (const node of nodes) {
-    expect(await node.client.alarms()).toEqual([]);
-    expect(node.log).not.toMatch(TAMPER_ALARMS);
-    for (const { id } of aus.filter(({ holders }) => holders.includes(nodes.indexOf(node)))) {
-      expect(await node.client.poll(id, { kind: 'local' }), `${node.name} ${id}`).toMatchObject({
-        outcome: 'agreed',
-      });
-    }
-  }
-  const repairs = nodes
-    .flatMap(({ log }) => [...log.matchAll(/"repaired":(\d+)/g)])
-    .reduce((sum, [, count]) => sum + Number(count), 0);
-  expect(repairs).toBeGreaterThan(5);
-  console.log(
-    `seed ${SEED}: ${repairs} versions repaired, in ${nodes.flatMap(({ log }) => log.match(/"polled"/g) ?? []).length} polls`,
-  );
+it("keeps its schedule through a restart and a reindex, and peers' polls do not move it", async () => {
+  const { nodes } = await scene(3, files);
+  const [node, peer] = nodes;
+  await node.restart({ paused: false });
+  const { due } = await node.client.au(AU);
+  expect(Date.parse(due.full) - Date.now()).toBeLessThan(3_600_000);
+  expect(due).not.toEqual((await peer.client.au(AU)).due);
+  await peer.client.poll(AU);
+  await node.stop('SIGKILL');
+  await node.start({ paused: false });
+  await node.client.reindex();
+  expect((await node.client.au(AU)).due).toEqual(due);
+});
+
+it('in quiet hours only repairs, and afterwards polls the AU most at risk first', async () => {
+  const { nodes, source } = await scene(3, files, {
+    settings: {
+      audit: {
+        ...BRISK.audit,
+        pollInterval: '1h',
+        syncInterval: '1h',
+        sampledInterval: '1h',
+        localInterval: '1h',
+      },
+    },
+  });
+  const [node] = nodes;
+  const ids = ['a', 'b', 'c', 'd'];
+  for (const id of ids) await collect(nodes, source, { id });
+  // Its peers' polls make two of them safe, and its own first polls of all fall due.
+  for (const id of [AU, 'a', 'b']) for (const peer of nodes.slice(1)) await peer.client.poll(id);
+  await node.configure({ quietHours: '00:00-24:00' });
+  await node.restart({ paused: false });
+  await damage(node.home, files['file-1.bin']);
+  await expect(node.read(AU, source.urlOf('file-1.bin'))).rejects.toThrow('damaged');
+  await expect.poll(() => node.read(AU, source.urlOf('file-1.bin')), EVENTUALLY).toEqual(files['file-1.bin']);
+  await expect
+    .poll(async () => Date.parse((await node.client.au('d')).due.full) < Date.now(), EVENTUALLY)
+    .toBe(true);
+  expect(logged(node, 'polled')).toEqual([]);
+
+  await node.configure({ quietHours: [] });
+  await node.restart({ paused: false });
+  await expect.poll(() => logged(node, 'polled').length, EVENTUALLY).toBeGreaterThanOrEqual(5);
+  // Two run at once, so the second to end may be one that began third.
+  expect(['c', 'd']).toContain(logged(node, 'polled')[0].au);
+});
+
+it('reads quiet hours that run past midnight', () => {
+  const at = (hour: number, minute: number) =>
+    isQuiet(['22:30-6:00', '12:00-13:00'], new Date(2026, 0, 1, hour, minute));
+  expect([at(22, 29), at(22, 30), at(3, 0), at(6, 0), at(12, 30)]).toEqual([false, true, true, false, true]);
 });

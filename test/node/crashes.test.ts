@@ -1,12 +1,6 @@
 import { expect, it } from 'vitest';
-import { crashRepairs, crashSyncs } from '../support/crashes.ts';
 import { readWithWarcio } from '../support/disk.ts';
 import { AU, scene, smallFiles } from '../support/scene.ts';
-
-// The extended suite stops at every step. These take a sample.
-it('loses nothing when a sync is killed', async () => expect(await crashSyncs(5)).toBeGreaterThan(3));
-
-it('loses nothing when a repair is killed', async () => expect(await crashRepairs(6)).toBeGreaterThan(3));
 
 it('resumes a first collection where a killed node left it', async () => {
   const { nodes, source } = await scene(1, smallFiles(3000), { holders: 0 });

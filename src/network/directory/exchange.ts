@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { packed, pagesOf } from '../../audit/packing.ts';
 import { QuorateError } from '../../errors.ts';
 import type { Protocol } from '../protocol.ts';
-import { inRandomOrder } from './chance.ts';
+import { inRandomOrder } from '../../random.ts';
 import { recordSchema, type SlotRecord } from './records.ts';
 import { memberAt, RECORD_DEPTH, type Listing, type Path, type Tree } from './tree.ts';
 

@@ -4,7 +4,7 @@ import { messageOf, QuorateError } from '../../errors.ts';
 import { withDeadline } from '../deadline.ts';
 import type { Member, Membership } from '../membership.ts';
 import type { Network } from '../network.ts';
-import { inRandomOrder } from './chance.ts';
+import { inRandomOrder } from '../../random.ts';
 import { directoryProtocol, exchange, type Side } from './exchange.ts';
 
 export type Transport = Pick<Network, 'request' | 'isConnected'>;

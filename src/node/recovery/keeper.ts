@@ -1,4 +1,6 @@
 /** Keeps other members' encrypted journals. */
+import { crc32 } from 'node:zlib';
+import { DAY_MS } from '../../audit/rules.ts';
 import { QuorateError } from '../../errors.ts';
 import {
   COPIES_PER_PAGE,
@@ -15,7 +17,10 @@ const PARTS_PER_REPLY = 2000;
 /** What a part costs beyond its bytes, so that empty ones are not free. */
 const PART_OVERHEAD_BYTES = 256;
 
-type Kept = Copy & { bytes: number };
+/** The owner never reads its copy back until it needs it, so the keeper looks for rot this often. */
+const CHECK_EVERY_MS = 30 * DAY_MS;
+
+type Kept = Copy & { bytes: number; crc: number; checkedAt: number };
 
 export interface KeeperOptions {
   path: string;
@@ -29,6 +34,10 @@ const copyPrefix = (owner: string, au?: string): string =>
 const copyKey = (owner: string, { au, chain }: Pick<Copy, 'au' | 'chain'>): string =>
   `${copyPrefix(owner, au)} ${chain}`;
 const partKey = (key: string, part: number): string => `part ${key} ${String(part).padStart(10, '0')}`;
+const partsOf = (key: string, from: number = 0): { gte: string; lt: string } => ({
+  gte: partKey(key, from),
+  lt: `part ${key}~`,
+});
 
 export class Keeper {
   readonly #options: KeeperOptions;
@@ -45,7 +54,11 @@ export class Keeper {
     if (request.type === 'list') {
       const kept = await this.#kept(db, copyPrefix(owner, request.au), request.after, COPIES_PER_PAGE);
       const next = kept.length === COPIES_PER_PAGE ? copyKey(owner, kept.at(-1)!) : undefined;
-      return { copies: kept, next, parts: [] };
+      return {
+        copies: kept.map(({ au, chain, parts, seq, hash }) => ({ au, chain, parts, seq, hash })),
+        next,
+        parts: [],
+      };
     }
     if (request.type === 'get')
       return { copies: [], parts: await this.#parts(db, copyKey(owner, request), request.part) };
@@ -67,8 +80,7 @@ export class Keeper {
     const parts: Uint8Array[] = [];
     let bytes = 0;
     for await (const part of db.values({
-      gte: partKey(key, from),
-      lt: `part ${key}~`,
+      ...partsOf(key, from),
       limit: PARTS_PER_REPLY,
     })) {
       bytes += part.length;
@@ -76,6 +88,17 @@ export class Keeper {
       parts.push(part);
     }
     return parts;
+  }
+
+  async #isIntact(db: SoftState, key: string, { crc }: Kept): Promise<boolean> {
+    let found = 0;
+    for await (const part of db.values(partsOf(key))) found = crc32(part, found);
+    return found === crc;
+  }
+
+  async #drop(db: SoftState, key: string): Promise<void> {
+    await db.del(key);
+    await db.clear(partsOf(key));
   }
 
   async #put(
@@ -87,6 +110,15 @@ export class Keeper {
     const copy = ofAu.find((kept) => kept.chain === chain);
     if (part !== (copy?.parts ?? 0))
       throw new QuorateError('conflict', 'That is not the next part of the journal.');
+    const isDue = copy !== undefined && Math.abs(Date.now() - copy.checkedAt) > CHECK_EVERY_MS;
+    if (isDue && !(await this.#isIntact(db, copyKey(owner, copy), copy))) {
+      await this.#drop(db, copyKey(owner, copy));
+      this.#usedBytes.delete(owner);
+      throw new QuorateError(
+        'conflict',
+        'Its copy of your journal had rotted. Send it again from the start.',
+      );
+    }
     // An owner starts a new chain when it has lost its place. The longest old one may then be all that is left of its past.
     const stale = copy ? [] : ofAu.sort((a, b) => b.seq - a.seq).slice(1);
     const bytesOf = (copies: Kept[]): number => copies.reduce((sum, { bytes }) => sum + bytes, 0);
@@ -98,11 +130,17 @@ export class Keeper {
     if (used > this.#options.quotaBytes)
       throw new QuorateError('conflict', 'Its quota for your journals is used up.');
 
-    for (const old of stale) {
-      await db.del(copyKey(owner, old));
-      await db.clear({ gt: `part ${copyKey(owner, old)}`, lt: `part ${copyKey(owner, old)}~` });
-    }
-    const kept: Kept = { au, chain, parts: part + 1, seq, hash, bytes: (copy?.bytes ?? 0) + cost };
+    for (const old of stale) await this.#drop(db, copyKey(owner, old));
+    const kept: Kept = {
+      au,
+      chain,
+      parts: part + 1,
+      seq,
+      hash,
+      bytes: (copy?.bytes ?? 0) + cost,
+      crc: crc32(data, copy?.crc),
+      checkedAt: copy && !isDue ? copy.checkedAt : Date.now(),
+    };
     const key = copyKey(owner, kept);
     await db.batch().put(partKey(key, part), data).put(key, encodeNote(kept)).write({ sync: true });
     this.#usedBytes.set(owner, used);

@@ -22,6 +22,7 @@ const SCRYPT = { N: 2 ** 17, r: 8, p: 1, maxmem: 256 * 1024 * 1024 };
 const envelope = z.object({
   format: z.literal(FORMAT),
   name: z.string(),
+  peerId: z.string(),
   salt: z.string().optional(),
   data: z.string(),
   sha256: z.string(),
@@ -55,7 +56,7 @@ export async function backup(options: KitOptions): Promise<Kit> {
   const key = readKey(home);
   const { name, self: peerId } = await Membership.open({ dir: home.dir, key });
   // It may hold the only key of another node.
-  if (existsSync(file) && (await readEnvelope(file).catch(() => undefined))?.name !== name) {
+  if (existsSync(file) && (await readEnvelope(file).catch(() => undefined))?.peerId !== peerId) {
     throw new QuorateError(
       'conflict',
       `${file} exists, and is not an earlier kit of this node.`,
@@ -66,7 +67,7 @@ export async function backup(options: KitOptions): Promise<Kit> {
   const plain = Buffer.from(JSON.stringify({ key: home.read('key'), roster, config: home.read('config') }));
   const salt = options.passphrase === undefined ? undefined : randomBytes(16).toString('hex');
   const data = salt ? encrypt(keyFrom(options.passphrase!, salt), FORMAT, plain) : plain;
-  const kit = { format: FORMAT, name, salt, sha256: sha256(data), data: data.toString('base64') };
+  const kit = { format: FORMAT, name, peerId, salt, sha256: sha256(data), data: data.toString('base64') };
   await writeFileDurably(file, `${JSON.stringify(kit, undefined, 2)}\n`, 0o600);
   return { file, name, peerId, encrypted: salt !== undefined };
 }

@@ -5,24 +5,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PeerId } from '../../audit/messages.ts';
 import { inParallel } from '../../audit/packing.ts';
 import { messageOf } from '../../errors.ts';
-import type { Copy } from '../../network/journal-messages.ts';
-import { unseal } from '../../store/journal.ts';
-import type { Identity } from '../../store/segments.ts';
+import { entryHash } from '../../store/journal-files.ts';
+import { mergeJournal } from '../../store/journal-merge.ts';
 import type { Engine } from '../engine.ts';
 import { Notes } from '../soft-state.ts';
 import type { Surroundings } from '../surroundings.ts';
+import { fetchChain, type KeptCopy } from './chains.ts';
 
 const PEERS_AT_ONCE = 8;
+const AUS_AT_ONCE = 4;
 const FIRST_RETRY_MS = 2000;
 /** Bounds what a lying keeper can make this node hold. */
 const MAX_LIST_PAGES = 500;
-
-type Offered = Copy & { keeper: PeerId };
-
-interface Chain extends Identity {
-  seq: number;
-  parts: Uint8Array[];
-}
 
 export class Recovery {
   readonly #surroundings: Surroundings;
@@ -51,11 +45,15 @@ export class Recovery {
     await this.#running;
   }
 
-  /** Gets one AU's journal back, if this node is recovering and lacks it. */
+  /** Gets one AU's journal back, if this node is recovering and has not yet. */
   async recoverOne(au: string): Promise<void> {
-    if (!this.isUnderWay || (await this.#engine()).store.evenRemoved(au)) return;
-    const { offered } = await this.#survey(this.#surroundings.members.others(), au);
-    await this.#restore(au, offered.get(au) ?? []);
+    if (!this.isUnderWay || (await this.#recovered.get(au)) === (await this.#recoveryId())) return;
+    const { offered, answered } = await this.#survey(this.#surroundings.members.others(), au);
+    await this.#restore(au, offered.get(au) ?? [], answered);
+  }
+
+  #recoveryId(): Promise<string> {
+    return readFile(this.#surroundings.home.recovering, 'utf8').catch(() => '');
   }
 
   /** Goes on until every member has said what it keeps, since any one may keep the only journal of some AU. */
@@ -70,13 +68,11 @@ export class Recovery {
     ) {
       try {
         const { offered, answered } = await this.#survey(members.others().filter((peer) => !done.has(peer)));
-        for (const [au, copies] of offered) {
-          if (!(await this.#restore(au, copies))) for (const { keeper } of copies) answered.delete(keeper);
-        }
+        await inParallel([...offered], AUS_AT_ONCE, ([au, copies]) => this.#restore(au, copies, answered));
         for (const peer of answered) done.add(peer);
-        // The kit's roster may be old. By now the members that answered have brought it up to date.
+        // The kit's roster may be old, or have nobody else on it until a member calls.
         await members.catchUp();
-        if (members.others().every((peer) => done.has(peer))) {
+        if (done.size > 0 && members.others().every((peer) => done.has(peer))) {
           await rm(home.recovering, { force: true });
           return log.info('every member has been asked for journals: the AUs that they kept are back');
         }
@@ -90,8 +86,8 @@ export class Recovery {
   async #survey(
     keepers: PeerId[],
     au?: string,
-  ): Promise<{ offered: Map<string, Offered[]>; answered: Set<PeerId> }> {
-    const offered = new Map<string, Offered[]>();
+  ): Promise<{ offered: Map<string, KeptCopy[]>; answered: Set<PeerId> }> {
+    const offered = new Map<string, KeptCopy[]>();
     const answered = new Set<PeerId>();
     await inParallel(keepers, PEERS_AT_ONCE, async (keeper) => {
       try {
@@ -120,65 +116,40 @@ export class Recovery {
     return { offered, answered };
   }
 
-  /** False if the AU is still to be had. */
-  async #restore(au: string, copies: Offered[]): Promise<boolean> {
-    const { home, log, parts } = this.#surroundings;
+  /**
+   * Takes the longest copy as the AU's journal, and merges in whatever others add to it. So it does no harm if a
+   * better copy comes later, or if the AU was added afresh meanwhile. A keeper that fails leaves `keepers`.
+   */
+  async #restore(au: string, copies: KeptCopy[], keepers: Set<PeerId>): Promise<void> {
     const engine = await this.#engine();
-    const recovery = await readFile(home.recovering, 'utf8').catch(() => '');
-    return engine.jobs.run(au, 'recovery', async ({ signal }) => {
-      if (engine.store.evenRemoved(au) || (await this.#recovered.get(au)) === recovery) return true;
-      let best: Chain | undefined;
-      let wasCutOff = false;
+    const { store } = engine;
+    const { log } = this.#surroundings;
+    const recovery = await this.#recoveryId();
+    await engine.jobs.run(au, 'recovery', async ({ signal }) => {
+      if (!store.archive(au) && (store.evenRemoved(au) || (await this.#recovered.get(au)) === recovery))
+        return;
+      const seen = new Set<string>();
       // A keeper's word on its length only sets the order of trying.
       for (const copy of copies.toSorted((a, b) => b.seq - a.seq)) {
-        if (best && best.seq >= copy.seq) break;
-        const chain = await this.#fetch(copy, signal).catch(() => void (wasCutOff = true));
-        if (chain && chain.seq > (best?.seq ?? 0)) best = chain;
+        const archive = store.archive(au);
+        if (
+          !keepers.has(copy.keeper) ||
+          seen.has(copy.hash) ||
+          (archive && (await entryHash(archive, copy.seq)) === copy.hash)
+        )
+          continue;
+        const chain = await fetchChain(this.#surroundings, copy, signal).catch(
+          () => void keepers.delete(copy.keeper),
+        );
+        signal.throwIfAborted();
+        for (const hash of chain?.hashes ?? []) seen.add(hash);
+        if (!chain || chain.isRemoved) continue;
+        if (archive) await mergeJournal(archive, chain.entries());
+        else await store.restoreJournal({ id: au, source: chain.source }, chain.entries());
+        log.info({ au, entries: chain.hashes.size, merged: archive !== undefined }, 'recovered a journal');
+        engine.holdingsChanged();
       }
-      signal.throwIfAborted();
-      if (!best) return !wasCutOff;
-      const { source, parts: sealed } = best;
-      async function* entries(): AsyncGenerator<{ seq: number; text: string }> {
-        for (const part of sealed)
-          for (const text of (await parts.unpack(au, part))!) yield { seq: unseal(text).entry.seq, text };
-      }
-      const { summary } = await engine.store.restoreJournal({ id: au, source }, entries());
-      await this.#recovered.put(au, recovery);
-      log.info({ au, entries: best.seq, versions: summary.versions }, 'recovered a journal');
-      engine.holdingsChanged();
-      return true;
+      if (store.archive(au)) await this.#recovered.put(au, recovery);
     });
-  }
-
-  /** As much of the copy as is this node's own, in order and unbroken. */
-  async #fetch(
-    { keeper, au, chain, parts: count }: Offered,
-    signal: AbortSignal,
-  ): Promise<Chain | undefined> {
-    const { members, parts, signer } = this.#surroundings;
-    const valid: Uint8Array[] = [];
-    let last = { seq: 0, hash: '' };
-    let source: string | undefined;
-    const extend = async (part: Uint8Array): Promise<boolean> => {
-      const entries = (await parts.unpack(au, part))?.map(unseal) ?? [];
-      let tip = last;
-      for (const [index, { entry, hash, signature }] of entries.entries()) {
-        // A gap inside a part is this node's own loss. Between parts, the keeper may have made it.
-        const follows = entry.previous === tip.hash || (index > 0 && entry.seq > tip.seq + 1);
-        if (!follows || !signer.verify(hash, signature)) return false;
-        for (const event of entry.events) if (event.type === 'define') source = event.source;
-        tip = { seq: entry.seq, hash };
-      }
-      last = tip;
-      return entries.length > 0 && valid.push(part) > 0;
-    };
-    for (let isUnbroken = true; isUnbroken && valid.length < count;) {
-      const reply = await members.askKeeper(keeper, { type: 'get', au, chain, part: valid.length }, signal);
-      isUnbroken = reply.parts.length > 0;
-      for (const part of reply.parts) isUnbroken &&= await extend(part);
-    }
-    return source === undefined || valid.length === 0
-      ? undefined
-      : { id: au, source, seq: last.seq, parts: valid };
   }
 }

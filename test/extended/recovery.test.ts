@@ -189,3 +189,73 @@ it('keeps journals within a quota, and shows each only to its owner', async () =
   await put(0);
   await expect(put(1)).rejects.toThrow('quota');
 });
+
+it('takes in a longer journal that turns up late, and one that it had started afresh over', async () => {
+  const { network, nodes, source } = await scene(3, smallFiles(10), { open: true });
+  const [node, fresh, stale] = nodes;
+  const kit = join(network.root, 'kit.json');
+  await node.json(['backup', kit]);
+  await collect([node, fresh], source, { id: 'second' });
+  await node.client.poll(AU);
+  await stale.stop();
+  const before = new Date().toISOString();
+  source.put('file-1.bin', 'second edition');
+  source.remove('file-2.bin');
+  for (const id of [AU, 'second']) {
+    for (const { client } of [node, fresh]) await client.sync(id);
+    await node.client.poll(id);
+  }
+  const history = await node.client.history('second', source.urlOf('file-1.bin'));
+  await Promise.all([fresh.stop(), stale.start(), loseDisk(node)]);
+
+  await node.json(['recover', kit]);
+  await node.configure({ audit: { soon: '4s' }, quietHours: '00:00-24:00' });
+  await node.start({ paused: false });
+  await expect
+    .poll(() => node.read(AU, source.urlOf('file-2.bin')).catch(() => undefined), EVENTUALLY)
+    .toBeDefined();
+  // The journal may be from before the operator closed the AU.
+  expect(await node.client.au(AU)).toMatchObject({ open: false });
+  await collect([node], source, { id: 'second' });
+  await Promise.all([source.stop(), fresh.start()]);
+
+  await expect
+    .poll(() => node.client.status(), EVENTUALLY)
+    .toMatchObject({ recovering: false, totals: { damaged: 0 } });
+  for (const id of [AU, 'second']) {
+    expect(await node.holdings(id)).toEqual(source.expected);
+    expect(await node.read(id, source.urlOf('file-2.bin'), before)).toEqual(files['file-2.bin']);
+    expect((await node.client.au(id)).peers).toContainEqual(
+      expect.objectContaining({ name: fresh.name, proved: 11 }),
+    );
+  }
+  expect((await node.client.history('second', source.urlOf('file-1.bin'))).slice(0, 2)).toEqual(history);
+});
+
+it('recovers from a kit made before anyone joined, and after an AU was deleted and added again', async () => {
+  const { network, nodes, source } = await scene(1, smallFiles(5));
+  const [founder] = nodes;
+  const kit = join(network.root, 'kit.json');
+  await founder.json(['backup', kit]);
+  const peer = await network.admit(await (await network.make()).start());
+  await collect([peer], source);
+  for (let polls = 0; polls < 5; polls++) await founder.client.poll(AU);
+  await founder.client.removeAu(AU, { purge: true });
+  await collect([founder], source);
+  await founder.client.poll(AU);
+  await Promise.all([source.stop(), loseDisk(founder)]);
+
+  // A new node of the same name must not write over the old one's kit.
+  await founder.init();
+  expect(await founder.run('backup', kit)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('not an earlier kit'),
+  });
+  await loseDisk(founder);
+  await founder.json(['recover', kit]);
+  await founder.start({ paused: false });
+  await peer.restart();
+  await expect
+    .poll(() => founder.read(AU, source.urlOf('file-1.bin')).catch(() => undefined), EVENTUALLY)
+    .toEqual(files['file-1.bin']);
+});

@@ -1,0 +1,58 @@
+import { merged, NO_GRANT, type Grant } from '../audit/grants.ts';
+import { includes, rangesOf, type Ranges } from '../audit/ranges.ts';
+import type { Archive } from './archive.ts';
+import { urlKeyOf } from './digests.ts';
+import { unseal, type ObserveEvent } from './journal.ts';
+import { reportAbsent } from './salvage.ts';
+import { segmentSizes } from './segments.ts';
+
+/**
+ * Adds the observations and grants of another branch of this node's own journal, such as a longer copy that turns
+ * up after a recovery. Doing it twice adds nothing. The branches number their versions apart, so ordinals are mapped.
+ */
+export async function mergeJournal(
+  archive: Archive,
+  entries: AsyncIterable<{ text: string }>,
+): Promise<void> {
+  const ordinals = new Map<number, number>();
+  const mapped = (ranges: Ranges): Ranges =>
+    rangesOf([...ordinals].flatMap(([theirs, ours]) => (includes(ranges, theirs) ? ours : [])));
+  const grants = new Map<string, Grant>();
+  for await (const { text } of entries) {
+    const { events } = unseal(text).entry;
+    for (const event of events)
+      if (event.type === 'grant')
+        grants.set(event.peer, merged(grants.get(event.peer) ?? NO_GRANT, event.grant));
+    const observed = events.filter((event) => event.type === 'observe');
+    if (observed.length === 0) continue;
+    await archive.commit(async (transaction) => {
+      await transaction.load(
+        observed.map(({ url }) => urlKeyOf(url)),
+        [],
+      );
+      for (const event of observed) {
+        const row = transaction.get('url', urlKeyOf(event.url));
+        const held = row?.versions.find(({ sha256 }) => sha256 === event.version?.sha256);
+        const ordinal = held?.ordinal ?? transaction.summary.nextOrdinal;
+        if (event.version) ordinals.set(event.version.ordinal, ordinal);
+        const isKnown = event.by
+          ? row?.observations.some(({ at, by }) => at === event.at && by === event.by)
+          : held;
+        if (!isKnown) transaction.add(renumbered(event, ordinal));
+      }
+    });
+  }
+  await archive.record(
+    [...grants].map(([peer, grant]) => ({
+      type: 'grant',
+      peer,
+      grant: { proved: mapped(grant.proved), earned: mapped(grant.earned) },
+    })),
+  );
+  await reportAbsent(archive, await segmentSizes(archive.segments.folder));
+}
+
+/** Its batch's number may be another batch's here, so it joins none. */
+function renumbered(event: ObserveEvent, ordinal: number): ObserveEvent {
+  return { ...event, version: event.version && { ...event.version, ordinal, batch: undefined } };
+}
