@@ -98,12 +98,13 @@ export function entryPlaces(archive: Archive): Promise<[string, Place][]> {
 }
 
 /** Writes again, from the catalog, every journal entry whose record is lost or rotten. Returns how many. */
-export async function mendJournal(archive: Archive): Promise<number> {
+export async function mendJournal(archive: Archive, options?: PassOptions): Promise<number> {
   const { rows, segments, facilities } = archive;
   const entries = await entryPlaces(archive);
   const { faults } = await facilities.hashers.pass(
     segments.folder,
     entries.map(([, place]) => ({ ...place, length: 0 })),
+    options,
   );
   const lost = entries.filter((_, index) => faults[index] !== 0).map(([key]) => key);
   for (const keys of pagesOf(lost, ENTRIES_PER_COMMIT)) {

@@ -11,7 +11,11 @@ export interface StoredInventory {
 }
 
 /** Give it frozen rows. With `only`, it leaves out keys that are not held. */
-export async function readInventory(rows: Rows, only?: readonly VersionKey[]): Promise<StoredInventory> {
+export async function readInventory(
+  rows: Rows,
+  only?: readonly VersionKey[],
+  signal?: AbortSignal,
+): Promise<StoredInventory> {
   const [summary] = await rows.get('summary', ['']);
   const versions: HeldBody[] = [];
   if (only) {
@@ -24,6 +28,7 @@ export async function readInventory(rows: Rows, only?: readonly VersionKey[]): P
     }
   } else {
     for await (const page of rows.pages('url')) {
+      signal?.throwIfAborted();
       for (const [urlKey, row] of page) for (const version of heldIn(urlKey, row)) versions.push(version);
     }
   }

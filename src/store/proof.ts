@@ -34,7 +34,7 @@ export async function prove(
       { ...options, nonce },
     );
     hashing.catch(() => {});
-    return { inventory: chosen ?? (await readInventory(rows)), bodies, hashing };
+    return { inventory: chosen ?? (await readInventory(rows, undefined, options.signal)), bodies, hashing };
   });
   const bodyNumbers = new Map(bodies.map(([sha256], number) => [sha256, number]));
   const { firstChunk, digests, faults, bytes } = await hashing;

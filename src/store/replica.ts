@@ -70,8 +70,17 @@ export class StoredReplica implements Replica {
     nonce: string,
     options: { only?: readonly VersionKey[]; signal?: AbortSignal },
   ): Promise<Proof> {
-    const proving = prove(this.#archive, nonce, { ...options, ...this.#passOptions });
-    return (await Promise.all([proving, !options.only && mendJournal(this.#archive)]))[0];
+    const archive = this.#archive;
+    return archive.facilities.hashers.shares.pass(this.#passOptions.forPeer, options.signal, async () => {
+      const proving = prove(archive, nonce, { ...options, ...this.#passOptions });
+      return (
+        await Promise.all([
+          proving,
+          !options.only &&
+            mendJournal(archive, { signal: options.signal, forPeer: this.#passOptions.forPeer }),
+        ])
+      )[0];
+    });
   }
 
   async check(only?: readonly VersionKey[], signal?: AbortSignal): Promise<number> {

@@ -1,15 +1,30 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Throttle } from '../throttle.ts';
 
 /** Use is forgotten this fast. */
 const HALF_LIFE_MS = 30_000;
 const OWN = '';
+const PASS_BYTES = 32 * 1024 * 1024;
+const GIVE_WAY_MS = 5000;
+const AFTER_PASS_MS = 1000;
+const GIVE_WAY_STEP_MS = 50;
 
 interface Account {
   /** Bytes, halved for each half-life before `usedAt`. */
   used: number;
   usedAt: number;
   running: number;
+  passes: number;
   waiting: { bytes: number; start: () => void }[];
+}
+
+function useOf({ used, usedAt }: Account): number {
+  return used * 0.5 ** ((performance.now() - usedAt) / HALF_LIFE_MS);
+}
+
+function charge(account: Account, bytes: number): void {
+  account.used = useOf(account) + bytes;
+  account.usedAt = performance.now();
 }
 
 /**
@@ -28,9 +43,34 @@ export class Shares {
     this.#throttle = throttle;
   }
 
+  /**
+   * A pass also takes this thread, to read the catalog, and that cannot go in turns. So a peer that has used
+   * far more than someone who is at work gives way to them for a while before it starts.
+   */
+  async pass<T>(
+    forPeer: string | undefined,
+    signal: AbortSignal | undefined,
+    work: () => Promise<T>,
+  ): Promise<T> {
+    const account = this.#accountOf(forPeer);
+    const isInTheWay = (): boolean =>
+      [...this.#accounts.values()].some((other) => other.passes > 0 && 2 * useOf(other) < useOf(account));
+    for (let waitedMs = 0; forPeer && waitedMs < GIVE_WAY_MS && isInTheWay(); waitedMs += GIVE_WAY_STEP_MS) {
+      await sleep(GIVE_WAY_STEP_MS, undefined, { signal });
+    }
+    // A pass that is given up before it hashes has still cost something.
+    charge(account, PASS_BYTES);
+    account.passes++;
+    try {
+      return await work();
+    } finally {
+      // Its poll goes on for a moment after the pass.
+      setTimeout(() => account.passes--, AFTER_PASS_MS).unref();
+    }
+  }
+
   async run<T>(forPeer: string | undefined, bytes: number, task: () => Promise<T>): Promise<T> {
-    const account = this.#accounts.get(forPeer ?? OWN) ?? { used: 0, usedAt: 0, running: 0, waiting: [] };
-    this.#accounts.set(forPeer ?? OWN, account);
+    const account = this.#accountOf(forPeer);
     await new Promise<void>((start) => {
       account.waiting.push({ bytes, start });
       this.#queued.add(account);
@@ -46,9 +86,13 @@ export class Shares {
     }
   }
 
+  #accountOf(peer: string = OWN): Account {
+    const account = this.#accounts.get(peer) ?? { used: 0, usedAt: 0, running: 0, passes: 0, waiting: [] };
+    this.#accounts.set(peer, account);
+    return account;
+  }
+
   #dispatch(): void {
-    const now = performance.now();
-    const useOf = ({ used, usedAt }: Account): number => used * 0.5 ** ((now - usedAt) / HALF_LIFE_MS);
     const own = this.#accounts.get(OWN);
     while (this.#running < this.#slots && this.#queued.size > 0) {
       const isOwed = own && this.#queued.has(own) && own.running < this.#slots / 2;
@@ -57,8 +101,7 @@ export class Shares {
         : [...this.#queued].reduce((least, other) => (useOf(other) < useOf(least) ? other : least));
       const { bytes, start } = account.waiting.shift()!;
       if (account.waiting.length === 0) this.#queued.delete(account);
-      account.used = useOf(account) + bytes;
-      account.usedAt = now;
+      charge(account, bytes);
       account.running++;
       this.#running++;
       start();

@@ -31,3 +31,15 @@ it('holds work to the disk rate', async () => {
   await vi.advanceTimersByTimeAsync(2100);
   expect(done).toBe(5);
 });
+
+it('has a heavy user give way to a pass that is under way', async () => {
+  const shares = new Shares(2, new Throttle());
+  await shares.run('flood', 2 ** 30, async () => {});
+  const order: string[] = [];
+  const honest = shares.pass('honest', undefined, async () => {
+    await new Promise(setImmediate);
+    order.push('honest');
+  });
+  await Promise.all([honest, shares.pass('flood', undefined, async () => order.push('flood'))]);
+  expect(order).toEqual(['honest', 'flood']);
+});
