@@ -1,10 +1,12 @@
 /** The library: make a node, run it in this process, and drive any node through its admin API. */
+import { Client } from './api/client.ts';
+import { startOrFind } from './api/connect.ts';
 import type { StartedNode } from './api/start.ts';
-import { Home } from './node/home.ts';
+import { Home, HomeInUseError } from './node/home.ts';
 import type { Initialized, InitOptions } from './node/init.ts';
 import type { Kit, KitOptions } from './node/recovery/kit.ts';
 
-export { Client } from './api/client.ts';
+export { Client };
 export { connect, type Connection } from './api/connect.ts';
 export { QuorateError, type ErrorKind } from './errors.ts';
 export type * from './node/shapes.ts';
@@ -27,8 +29,8 @@ export async function recover(options: KitOptions): Promise<Kit> {
 
 /** Runs the home's node in this process until its `stop` is called. */
 export async function start(options: { home?: string; paused?: boolean } = {}): Promise<StartedNode> {
-  return (await import('./api/start.ts')).startNode(
-    new Home(options.home),
-    options.paused ? 'paused' : 'running',
-  );
+  const home = new Home(options.home);
+  const started = await startOrFind(home, options.paused ? 'paused' : 'running');
+  if (started instanceof Client) throw new HomeInUseError(home);
+  return started;
 }

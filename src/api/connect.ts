@@ -1,8 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../errors.ts';
-import { Home } from '../node/home.ts';
+import { Home, HomeInUseError } from '../node/home.ts';
+import type { Mode } from '../node/node.ts';
 import { Client } from './client.ts';
+import type { StartedNode } from './start.ts';
 
 /** How long to wait for a home that is held by another command, or by a node that is still starting. */
 const HOME_WAIT_MS = 30_000;
@@ -14,7 +16,7 @@ export interface Connection {
 }
 
 /** The client of the node that is running in the home, if one is. */
-export async function runningNode(home: Home): Promise<Client | undefined> {
+async function runningNode(home: Home): Promise<Client | undefined> {
   let url: string;
   try {
     const running = JSON.parse(await readFile(home.running, 'utf8')) as { url: string; pid: number };
@@ -28,19 +30,24 @@ export async function runningNode(home: Home): Promise<Client | undefined> {
   return (await client.isUp()) ? client : undefined;
 }
 
-/** Talks to the running node. With none, it opens the home in this process, behind the same API. */
-export async function connect(options: { home?: string } = {}): Promise<Connection> {
-  const home = new Home(options.home);
+/** Starts the node in this process, unless one turns out to be running. A home that a command is using is waited for. */
+export async function startOrFind(home: Home, mode: Mode): Promise<StartedNode | Client> {
   const deadline = Date.now() + HOME_WAIT_MS;
   for (;;) {
     const client = await runningNode(home);
-    if (client) return { client, close: () => Promise.resolve() };
+    if (client) return client;
     try {
-      const node = await (await import('./start.ts')).startNode(home, 'command');
-      return { client: node.client, close: () => node.stop() };
+      return await (await import('./start.ts')).startNode(home, mode);
     } catch (error) {
-      if ((error as Error).name !== 'HomeInUseError' || Date.now() > deadline) throw error;
+      if (!(error instanceof HomeInUseError) || Date.now() > deadline) throw error;
       await sleep(RETRY_MS);
     }
   }
+}
+
+/** Talks to the running node. With none, it opens the home in this process, behind the same API. */
+export async function connect(options: { home?: string } = {}): Promise<Connection> {
+  const found = await startOrFind(new Home(options.home), 'command');
+  if (found instanceof Client) return { client: found, close: () => Promise.resolve() };
+  return { client: found.client, close: () => found.stop() };
 }

@@ -85,7 +85,7 @@ export async function demo(options: GlobalOptions & { folder?: string; once?: bo
         say(
           'The nodes go on running, and are damaged in turn. Ctrl-C stops them and deletes their homes. Try:',
         );
-        say(`  npx quorate status --home ${nodes[0]!.home.dir}`);
+        say(`  node ${process.argv[1]} status --home ${nodes[0]!.home.dir}`);
       }
       await sleep(PAUSE_BETWEEN_ROUNDS_MS, undefined, { signal: stop.signal });
     }

@@ -57,3 +57,15 @@ export class Home {
     );
   }
 }
+
+export class HomeInUseError extends QuorateError {
+  override readonly name = 'HomeInUseError';
+
+  constructor(home: Home) {
+    super(
+      'conflict',
+      `Another Quorate process is using ${home.dir}.`,
+      'Stop it or wait for it, or give another place with --home.',
+    );
+  }
+}

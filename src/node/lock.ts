@@ -1,20 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Level } from 'level';
-import { codeOf, QuorateError } from '../errors.ts';
-import type { Home } from './home.ts';
-
-export class HomeInUseError extends QuorateError {
-  override readonly name = 'HomeInUseError';
-
-  constructor(home: Home) {
-    super(
-      'conflict',
-      `Another Quorate process is using ${home.dir}.`,
-      'Stop it or wait for it, or give another place with --home.',
-    );
-  }
-}
+import { codeOf } from '../errors.ts';
+import { HomeInUseError, type Home } from './home.ts';
 
 /**
  * Takes the home for this process, and returns the function that gives it up. Node.js has no file locks,

@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
+import { connect } from '../../src/index.ts';
 import { flipBit, segmentsIn } from '../support/disk.ts';
 import { quorate, TestNetwork, TestNode } from '../support/nodes.ts';
 import { AU, EVENTUALLY, scene, smallFiles, sourceOf } from '../support/scene.ts';
@@ -55,6 +57,15 @@ it('opens the home itself when no node is running, also for commands that overla
   expect(await node.json(['cat', id, source.urlOf('file-1.bin')])).toEqual({
     base64: smallFiles(2)['file-1.bin'].toString('base64'),
   });
+});
+
+it('starts a node once a command that has the home is done with it', async () => {
+  const node = await (await scratch()).make();
+  const command = await connect({ home: node.home });
+  const starting = node.start();
+  await sleep(2000);
+  await command.close();
+  expect((await (await starting).client.status()).name).toBe(node.name);
 });
 
 it('keeps a removed AU until it is purged', async () => {
