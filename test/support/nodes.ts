@@ -10,6 +10,9 @@ import { Client, init } from '../../src/index.ts';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** Each test worker has its own loopback address, so that it cannot take the port of a node that is down in another. */
+const HOST = process.platform === 'linux' ? `127.0.1.${process.env.VITEST_POOL_ID ?? 1}` : '127.0.0.1';
+
 export function run(program: string, args: string[], options = {}) {
   return new Promise<{ code: number; stdout: Buffer; stderr: string }>((resolve) => {
     execFile(program, args, { encoding: 'buffer', maxBuffer: 2 ** 30, ...options }, (error, stdout, stderr) =>
@@ -44,7 +47,7 @@ export class TestNode {
       http: '127.0.0.1:0',
     }));
     await this.configure({
-      listen: ['/ip4/127.0.0.1/tcp/0'],
+      listen: [`/ip4/${HOST}/tcp/0`],
       http: '127.0.0.1:0',
       minFreeMiB: 16,
       ...settings,
