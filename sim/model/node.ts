@@ -1,6 +1,6 @@
 import type { PollKind } from '../../src/audit/ledger.ts';
 import { isRepair, type PeerId, type Reply, type Request } from '../../src/audit/messages.ts';
-import { poll, type PollOptions, type PollReport } from '../../src/audit/poll.ts';
+import { isSetback, poll, type PollOptions, type PollReport } from '../../src/audit/poll.ts';
 import type { Replica, World } from '../../src/audit/ports.ts';
 import { Repair } from '../../src/audit/repair.ts';
 import type { Rules } from '../../src/audit/rules.ts';
@@ -122,8 +122,8 @@ export class ModelledNode implements World, Endpoint {
         setback: (await new Repair(this, replica, undefined).mend(await replica.damage())).length > 0,
       };
     }
-    const { votes, quorum, unrepaired, verdicts } = await this.poll(au, task);
+    const report = await this.poll(au, task);
     this.damageFound(au);
-    return { setback: votes < quorum || unrepaired > 0 || verdicts.inconclusive > 0 };
+    return { setback: isSetback(report) };
   }
 }

@@ -3,7 +3,7 @@ import { adds, grantFor } from './grants.ts';
 import { grantOf, type LedgerEvent } from './ledger.ts';
 import type { Finding, PeerId, Signed } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
-import { inventoryFor } from './sample.ts';
+import { versionsToHash } from './sample.ts';
 import type { Scorecard } from './scorecard.ts';
 import type { Held } from './versions.ts';
 
@@ -23,7 +23,7 @@ export function isTrusted(replica: Replica, peer: PeerId): boolean {
 }
 
 export async function hashPass({ replica, nonce, sample, signal }: PollContext): Promise<Proof> {
-  const only = sample === undefined ? undefined : (await inventoryFor(replica, nonce, sample)).versions;
+  const only = await versionsToHash(replica, nonce, sample);
   return replica.prove(nonce, { only, signal });
 }
 

@@ -3,8 +3,11 @@ import { merged, NO_GRANT, type Grant } from './grants.ts';
 import type { PeerId, Signed } from './messages.ts';
 import type { Ranges } from './ranges.ts';
 
-export type PollKind = 'full' | 'sampled' | 'local';
-export type Outcome = 'alarm' | 'unrepaired' | 'no-quorum' | 'inconclusive' | 'repaired' | 'agreed';
+export const POLL_KINDS = ['full', 'sampled', 'local'] as const;
+export type PollKind = (typeof POLL_KINDS)[number];
+
+export const OUTCOMES = ['alarm', 'unrepaired', 'no-quorum', 'inconclusive', 'repaired', 'agreed'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
 /** What a full poll showed of one peer's copy. */
 export interface PeerResult extends Signed {

@@ -3,7 +3,7 @@ import type { LedgerEvent, Outcome, PollKind } from './ledger.ts';
 import type { PeerId } from './messages.ts';
 import type { Replica, World } from './ports.ts';
 import { Repair } from './repair.ts';
-import { inventoryFor, sampleSize } from './sample.ts';
+import { sampleSize, versionsToHash } from './sample.ts';
 import { Settlement } from './settlement.ts';
 import { VERDICTS, type Verdict } from './tally.ts';
 
@@ -73,6 +73,11 @@ export async function poll(
   return report;
 }
 
+/** Whether the poll left work undone that calls for another soon. */
+export function isSetback({ votes, quorum, unrepaired, verdicts }: PollReport): boolean {
+  return votes < quorum || unrepaired > 0 || verdicts.inconclusive > 0;
+}
+
 async function runRound(
   world: World,
   replica: Replica,
@@ -89,8 +94,7 @@ async function runRound(
   if (!canvassed) {
     // With no voters, the recorded digests are all there is to go by.
     const { revision, resources } = replica;
-    const only =
-      sample === undefined ? undefined : (await inventoryFor(replica, world.random.token(), sample)).versions;
+    const only = await versionsToHash(replica, world.random.token(), sample);
     const bytesHashed = await replica.check(only, options.signal);
     const damage = await replica.damage();
     const unrepaired = (await repair.mend(damage)).length;

@@ -23,6 +23,15 @@ export async function inventoryFor(
   return { revision, versions: versions.filter(({ urlKey }) => isSampled(urlKey, nonce, sample)) };
 }
 
+/** The versions to hash. Undefined for a full poll, which hashes all without listing them first. */
+export async function versionsToHash(
+  replica: Replica,
+  nonce: string,
+  sample: number | undefined,
+): Promise<Inventory['versions'] | undefined> {
+  return sample === undefined ? undefined : (await inventoryFor(replica, nonce, sample)).versions;
+}
+
 export function isSampled(urlKey: string, nonce: string, sample: number | undefined): boolean {
   const wordOf = (hex: string): number => Number.parseInt(hex.slice(0, 8), 16);
   return sample === undefined || (wordOf(urlKey) + wordOf(nonce)) % SAMPLE_SCALE < sample;

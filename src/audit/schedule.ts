@@ -2,7 +2,7 @@
  * When an AU's work is due. Times come from this node's own randomness and its own results, never from a
  * peer's polls, so peers can neither foresee them nor bring them on.
  */
-import type { PollKind } from './ledger.ts';
+import { POLL_KINDS, type PollKind } from './ledger.ts';
 import type { Random } from './ports.ts';
 import type { Rules } from './rules.ts';
 import { STATES, type Standing } from './standing.ts';
@@ -27,7 +27,7 @@ export interface TaskResult {
   newContent?: boolean;
 }
 
-const TASKS = ['repair', 'sync', 'full', 'sampled', 'local'] as const;
+const TASKS = ['repair', 'sync', ...POLL_KINDS] as const;
 
 function intervalOf(task: Task, rules: Rules): number {
   const { syncIntervalMs, pollIntervalMs, sampledIntervalMs, localIntervalMs } = rules;

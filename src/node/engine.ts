@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PollKind } from '../audit/ledger.ts';
 import { isRepair, type PeerId, type Reply, type Request } from '../audit/messages.ts';
-import { poll, type PollOptions, type PollReport } from '../audit/poll.ts';
+import { isSetback, poll, type PollOptions, type PollReport } from '../audit/poll.ts';
 import type { Source, World } from '../audit/ports.ts';
 import { Repair } from '../audit/repair.ts';
 import type { Task, TaskResult } from '../audit/schedule.ts';
@@ -163,13 +163,13 @@ export class Engine {
         onProgress: (done, total) => void Object.assign(activity, { done, total }),
       });
       const report = await poll(this.world, replica, kind, { ...options, signal });
-      const { outcome, verdicts, votes, quorum, repaired, unrepaired } = report;
+      const { outcome, verdicts, votes, repaired, unrepaired } = report;
       this.#surroundings.log[outcome === 'agreed' ? 'info' : 'warn'](
         { au: id, kind, outcome, verdicts, votes, repaired, unrepaired },
         'polled',
       );
       if (kind !== 'local') await this.#leaveJournal(archive);
-      return [report, votes < quorum || unrepaired > 0 || verdicts.inconclusive > 0];
+      return [report, isSetback(report)];
     });
   }
 

@@ -1,5 +1,6 @@
 /** What a node takes and gives. The API validates with these, and the command prints them under --json. */
 import { z } from 'zod';
+import { OUTCOMES, POLL_KINDS } from '../audit/ledger.ts';
 import { STATES } from '../audit/standing.ts';
 import { VERDICTS } from '../audit/tally.ts';
 import { MAX_CONNECTIONS } from './config.ts';
@@ -16,8 +17,8 @@ export const auId = z
     /^(?!\.{1,2}$)(?!\s)[^\p{C}\p{Zl}\p{Zp}]{1,200}(?<!\s)$/u,
     'an id is 1 to 200 printable characters, with no space at either end',
   );
-export const pollKind = z.enum(['full', 'sampled', 'local']);
-const outcome = z.enum(['alarm', 'unrepaired', 'no-quorum', 'inconclusive', 'repaired', 'agreed']);
+export const pollKind = z.enum(POLL_KINDS);
+const outcome = z.enum(OUTCOMES);
 
 export const auChange = z.strictObject({
   open: z.boolean().optional().describe('Whether repairs go to any member, with no proof.'),
