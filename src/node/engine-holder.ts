@@ -35,14 +35,14 @@ export class EngineHolder {
     // An engine that failed to open, as on a full disk, is tried again.
     if (!engine) return this.reopen(false);
     const { volume } = engine.store;
-    if (volume.isStrange && (await volume.isMounted())) this.reopenUnasked(false);
+    if ((await volume.isBack()) && opening === this.#engine) this.reopenUnasked(false);
     return this.#engine;
   }
 
   reopenUnasked(reindex: boolean): void {
     if (this.#isReopening || this.#closed) return;
     const { log } = this.#surroundings;
-    log.warn(reindex ? 'the catalog is corrupt: rebuilding it' : 'the volume is back');
+    log.warn(reindex ? 'the catalog is corrupt: rebuilding it' : 'the volume or a depot is back');
     this.reopen(reindex).catch((error: unknown) =>
       log.error({ cause: messageOf(error) }, 'could not open the store'),
     );

@@ -131,7 +131,7 @@ export class Scheduler {
   /** Gives the time until the next. */
   async #tick(): Promise<number> {
     const { store, board, quietHours, rules } = this.#options;
-    if (!(await board.current()).volumeAvailable) return rules.soonMs;
+    if (!(await board.current()).reach.hasHome) return rules.soonMs;
     const isSetBack = Date.now() < this.#tickedAt;
     this.#tickedAt = Date.now();
     if (isSetBack || this.#tickedAt >= this.#due.horizon) {
@@ -176,8 +176,8 @@ export class Scheduler {
   #look(id: string, now: number): void {
     const { board, rules } = this.#options;
     const entry = board.entry(id);
-    // An AU that is busy is passed over. The end of its work brings another look.
-    if (!entry || this.#options.isBusy(id)) return this.#due.drop(id);
+    // An AU that is busy or out of reach is passed over. The end of its work, or of the outage, brings another look.
+    if (!entry || entry.outage || this.#options.isBusy(id)) return this.#due.drop(id);
     const { archive, summary, standing } = entry;
     const plan = this.#knownPlanOf(archive);
     if (reinIn(plan, now, rules, systemRandom)) void this.#save(id, plan);

@@ -11,15 +11,15 @@ import type { Surroundings } from './surroundings.ts';
 const MIB = 1024 * 1024;
 
 async function depotsOf({ home, config, membership }: Surroundings): Promise<DepotOptions> {
-  const named = new Map<string, Depot>();
+  const all: Depot[] = [];
   for (const { name, path, s3 } of config.depots) {
-    if (!s3) named.set(name, new DiskDepot(folderOfDepot(home, path!)));
+    if (!s3) all.push(new DiskDepot(name, folderOfDepot(home, path!)));
     else {
       const { BucketDepot } = await import('../store/depots/bucket.ts');
-      named.set(name, new BucketDepot({ ...s3, secret: () => readSecret(home, s3.secretFile) }));
+      all.push(new BucketDepot(name, { ...s3, secret: () => readSecret(home, s3.secretFile) }));
     }
   }
-  return { named, owner: membership.self, records: home.depots };
+  return { all, owner: membership.self, records: home.depots };
 }
 
 export async function openStore(surroundings: Surroundings, reindex: boolean): Promise<Store> {

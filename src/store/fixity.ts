@@ -88,6 +88,8 @@ export async function checkVersions(
     else sharers.set(version.sha256, [version]);
   }
   const places = await placesOf(archive, [...sharers.keys()]);
+  // A body with no place may be in a segment that could not be indexed.
+  if (places.includes(undefined)) archive.facilities.volume.requireIndexed(archive.rows.auKey);
   const bodies = [...sharers.values()].map(([body], index) => ({ body: body!, place: places[index] }));
   const { found: faults, bytes } = await examine(archive, bodies, options);
 

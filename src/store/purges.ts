@@ -40,6 +40,8 @@ export class Purges {
     // First, so that the catalog has room for its own writes.
     for (const name of await readdir(doomed)) await rm(join(doomed, name), { recursive: true });
     await this.#clearRows(auKeyIn(folderName)!);
+    // What is mounted in a depot's place may be another node's.
+    await this.#volume.depots.requireAvailable();
     for await (const { depot, key } of this.#volume.depots.list(folderName)) await depot.remove(key);
     await rm(doomed, { recursive: true });
     await syncFolder(this.#path);

@@ -10,6 +10,8 @@ import { syncFolder } from '../files.ts';
 import type { Archive } from './archive.ts';
 import { darkenIfInDoubt, markAsInDoubt } from './darkening.ts';
 import { takeBack } from './depots/copying.ts';
+import { DepotError } from './depots/depot.ts';
+import type { Outage } from './depots/depots.ts';
 import { mendJournal } from './fixity.ts';
 import { OwnBranch } from './own-branch.ts';
 import { rescueFromGaps } from './rescue.ts';
@@ -35,24 +37,27 @@ export interface Replayed {
 interface Standing {
   /** A depot has more of the AU than the catalog knows. */
   isBehind?: boolean;
-  /** The depots could not be asked. */
-  mayBeBehind?: boolean;
+  /** Some depots could not be asked. */
+  outage?: Pick<Outage, 'problem' | 'list'>;
 }
 
-export async function replay(archive: Archive, { isBehind, mayBeBehind }: Standing = {}): Promise<Replayed> {
+/** An AU whose journal is whole, but whose content a depot does not give, is left in `Volume.unindexed`. */
+export async function replay(archive: Archive, { isBehind, outage }: Standing = {}): Promise<Replayed> {
   const { folder } = archive.segments;
-  const { depots, closedSegments } = archive.facilities.volume;
+  const { depots, closedSegments, unindexed } = archive.facilities.volume;
   const { indexed, segments: committed } = archive.summary;
   let local = await segmentSizes(folder);
   let deposited: SegmentLengths | undefined;
-  if (mayBeBehind)
+  if (outage)
     for (const segment of Object.keys(local)) if (segment.startsWith('content')) closedSegments.add(segment);
   if (isBehind || (await needsDepots(archive, local))) {
-    deposited = await takeBack(depots, folder, committed);
+    deposited = await takeBack(outage ?? depots, folder, committed);
     local = await segmentSizes(folder);
   }
   const sizesWith = (atHome: SegmentLengths): SegmentLengths =>
-    deposited ? { ...deposited, ...atHome } : presumedSizes(archive, committed, atHome);
+    deposited && !(outage && indexed)
+      ? { ...deposited, ...atHome }
+      : presumedSizes(archive, committed, atHome);
   const sizes = sizesWith(local);
   const replayed: Replayed = { records: 0, salvaged: 0, lostEntries: 0, rottenStretches: 0, darkened: 0 };
   const grown = Object.keys(sizes)
@@ -99,6 +104,9 @@ export async function replay(archive: Archive, { isBehind, mayBeBehind }: Standi
     entries.set(seq, [...(entries.get(seq) ?? []), { segment, offset, headBytes }]);
   }
   replayed.lostEntries = await replayEntries(archive, entries);
+  // What the journal lacks may be in the depot that is away, and a new entry would fork it.
+  if (outage && !indexed && (!archive.summary.id || replayed.lostEntries > 0 || journalGaps.length > 0))
+    throw outage.problem;
   await settle('journal', journalGaps);
 
   // With the journal's word lost, the AU comes back closed: that is the safe side.
@@ -113,24 +121,40 @@ export async function replay(archive: Archive, { isBehind, mayBeBehind }: Standi
     if (page.length > 0) replayed.salvaged += await indexContent(archive, page);
     page = [];
   };
-  for await (const record of recordsOf('content', contentGaps)) {
-    // The head is a view of a large read buffer, which a page of them would keep alive.
-    if (page.push({ ...record, head: Buffer.alloc(0) }) >= RECORDS_PER_COMMIT) await indexPage();
+  const { auKey } = archive.rows;
+  const leaveUnindexed = (error: unknown): void => {
+    if (!(error instanceof DepotError) || !archive.summary.id) throw error;
+    unindexed.set(auKey, error);
+  };
+  try {
+    for await (const record of recordsOf('content', contentGaps)) {
+      // The head is a view of a large read buffer, which a page of them would keep alive.
+      if (page.push({ ...record, head: Buffer.alloc(0) }) >= RECORDS_PER_COMMIT) await indexPage();
+    }
+    await indexPage();
+    const rescued = indexed ? new Set<Gap>() : await rescueFromGaps(archive, contentGaps);
+    await settle('content', contentGaps, rescued);
+  } catch (error) {
+    leaveUnindexed(error);
   }
-  await indexPage();
-  const rescued = indexed ? new Set<Gap>() : await rescueFromGaps(archive, contentGaps);
-  await settle('content', contentGaps, rescued);
 
   if (shrunk.some((segment) => segment.startsWith('journal'))) await mendJournal(archive);
 
   if (await darkenIfInDoubt(archive, !indexed)) replayed.darkened++;
-  if (archive.summary.id && (!indexed || isBehind || shrunk.length > 0)) {
+  if (!archive.summary.id || unindexed.has(auKey) || (indexed && !isBehind && shrunk.length === 0))
+    return replayed;
+  try {
+    // Without a catalog, only a body that has no place shows that the AU needs the depot which is away.
+    if (outage && !indexed) unindexed.set(auKey, outage.problem);
     const needed = await reportAbsent(archive, sizesWith(await segmentSizes(folder)));
+    unindexed.delete(auKey);
     await archive.commit(({ summary }) => {
       summary.indexed = true;
       for (const segment of shrunk)
         if (!(segment in sizes) && !needed.has(segment)) delete summary.segments[segment];
     });
+  } catch (error) {
+    leaveUnindexed(error);
   }
   return replayed;
 }

@@ -10,7 +10,7 @@ import { rotAtOpening, watchForRot } from './catalog-files.ts';
 import { writeBufferFor } from './catalog-limits.ts';
 import { Catalog, CorruptCatalogError, type Rows } from './catalog.ts';
 import { DepotError } from './depots/depot.ts';
-import { Depots, type DepotOptions } from './depots/depots.ts';
+import { Depots, type DepotOptions, type Outage } from './depots/depots.ts';
 import { Offloader } from './depots/offloader.ts';
 import { mendJournal } from './fixity.ts';
 import type { Happening } from './happenings.ts';
@@ -49,6 +49,11 @@ export interface Opening extends Replayed {
   restoredEntries: number;
 }
 
+function outageIn(error: unknown): DepotError {
+  if (error instanceof DepotError) return error;
+  throw error;
+}
+
 /** All of a node's AUs. The caller makes sure that no other process has them open. */
 export class Store {
   readonly opening: Opening = {
@@ -61,6 +66,7 @@ export class Store {
   };
   readonly volume: Volume;
   readonly offloader = new Offloader(this);
+  readonly purges: Purges;
   /** The damage that was found before anyone could be listening. */
   readonly foundAtOpening: { id: string; happenings: Happening[] }[] = [];
   /** Told when an AU that is here has changed or been removed. */
@@ -70,7 +76,6 @@ export class Store {
   readonly #options: StoreOptions;
   readonly #facilities: Facilities;
   readonly #archives = new Map<string, Archive>();
-  readonly #purges: Purges;
   readonly #upkeep = new Turns(1);
   readonly #closing = new AbortController();
   #catalog: Catalog;
@@ -78,7 +83,7 @@ export class Store {
   private constructor(options: StoreOptions) {
     this.#options = options;
     this.volume = new Volume(options.volumePath, options.minFreeBytes, new Depots(options.depots));
-    this.#purges = new Purges(this.volume, (auKey) =>
+    this.purges = new Purges(this.volume, (auKey) =>
       this.#catalog
         .of(auKey)
         .clear()
@@ -164,7 +169,7 @@ export class Store {
   async define(definition: Definition): Promise<Archive> {
     await this.volume.requireAvailable();
     const auKey = auKeyOf(definition.id);
-    if (!this.#archives.has(auKey)) await this.#purges.finish(folderNameOf(definition.id));
+    if (!this.#archives.has(auKey)) await this.#makeWayFor(definition.id);
     const archive =
       this.#archives.get(auKey) ??
       this.#adopt(auKey, folderNameOf(definition.id), { ...blankSummary(), indexed: true });
@@ -180,7 +185,7 @@ export class Store {
     entries: AsyncIterable<{ seq: number; text: string }>,
   ): Promise<Archive> {
     await this.volume.requireAvailable();
-    await this.#purges.finish(folderNameOf(identity.id));
+    await this.#makeWayFor(identity.id);
     const auKey = auKeyOf(identity.id);
     const archive = new Archive(
       this.#facilities,
@@ -202,8 +207,9 @@ export class Store {
     return this.upkeep(archive, async () => {
       await this.volume.requireReadable();
       this.#archives.delete(archive.rows.auKey);
+      this.volume.unindexed.delete(archive.rows.auKey);
       await archive.close();
-      await this.#purges.run(archive.segments.folder);
+      await this.purges.run(archive.segments.folder);
     });
   }
 
@@ -219,6 +225,11 @@ export class Store {
 
   #isHere(archive: Archive): boolean {
     return this.#archives.get(archive.rows.auKey) === archive;
+  }
+
+  async #makeWayFor(id: string): Promise<void> {
+    this.volume.requireIndexed(auKeyOf(id));
+    await this.purges.finish(folderNameOf(id));
   }
 
   async #open(): Promise<void> {
@@ -290,22 +301,18 @@ export class Store {
     await this.volume.adopt();
     if (this.volume.isStrange) return;
     await this.volume.requireKnownFormat();
-    try {
-      await this.#replayAll();
-    } catch (error) {
-      if (!(error instanceof DepotError)) throw error;
-      this.volume.isStrange = this.volume.awaitsDepots = true;
-      for (const [auKey, { summary }] of this.#archives) if (!summary.indexed) this.#archives.delete(auKey);
-    }
+    this.volume.unindexed.clear();
+    await this.#replayAll();
   }
 
   /** The keys of the AUs of which depots have more than the catalog knows, as in a home that comes from a backup. */
   async #behindDepots(): Promise<Set<string>> {
     await this.volume.depots.requireAvailable();
+    const purged = new Set(await this.purges.unfinished());
     const behind = new Map<string, string>();
     let last: { folder: string; known?: SegmentLengths } | undefined;
     for await (const { key, size } of this.volume.depots.list()) {
-      if (!isSegmentKey(key)) continue;
+      if (!isSegmentKey(key) || purged.has(dirname(key))) continue;
       const [folder, auKey] = [dirname(key), auKeyIn(dirname(key))!];
       if (last?.folder !== folder) last = { folder, known: this.#archives.get(auKey)?.summary.segments };
       if (size > (last.known?.[basename(key)] ?? 0)) behind.set(auKey, folder);
@@ -318,22 +325,32 @@ export class Store {
   }
 
   async #replayAll(): Promise<void> {
-    for (const name of await this.#purges.unfinished()) {
+    for (const name of await this.purges.unfinished()) {
       this.#archives.delete(auKeyIn(name)!);
-      await this.#purges.finish(name);
+      // A depot's part of it can wait for `reclaim` or the next start.
+      await this.purges.finish(name).catch(outageIn);
     }
     await this.#requireAllCommits();
-    // Only a rebuild must wait for the depots.
-    const behind = await this.#behindDepots().catch((error: unknown) =>
-      error instanceof DepotError && this.#archives.size > 0 ? undefined : Promise.reject(error),
-    );
+    const found = await this.#behindDepots().catch(outageIn);
+    const behind = found instanceof Set ? found : undefined;
+    const outage = found instanceof Set ? undefined : await this.#outageFrom(found);
     for (const name of await readdir(this.volume.path)) {
       const auKey = auKeyIn(name);
       if (auKey && !this.#archives.has(auKey)) await this.#adopt(auKey, name, blankSummary()).rows.clear();
     }
+    if (outage && this.#archives.size === 0) {
+      this.volume.isStrange = true;
+      this.volume.awaitedDepots = outage.problem;
+    }
     await inParallel([...this.#archives.values()], REPLAYS_AT_ONCE, async (archive) => {
       const { auKey } = archive.rows;
-      const replayed = await replay(archive, { isBehind: behind?.has(auKey), mayBeBehind: !behind });
+      const replayed = await replay(archive, { isBehind: behind?.has(auKey), outage }).catch(outageIn);
+      if (replayed instanceof DepotError) {
+        this.volume.unindexed.set(auKey, replayed);
+        // With part of its journal it might be open to readers, though it was closed since.
+        if (!archive.summary.indexed) this.#archives.delete(auKey);
+        return;
+      }
       for (const count of Object.keys(replayed) as (keyof Replayed)[]) this.opening[count] += replayed[count];
       const { id } = archive.brief;
       if (!id) this.#archives.delete(auKey);
@@ -347,6 +364,11 @@ export class Store {
         );
       }
     });
+  }
+
+  /** A depot may give its marker, and still fail to be listed. */
+  async #outageFrom(problem: DepotError): Promise<Pick<Outage, 'problem' | 'list'>> {
+    return (await this.volume.depots.outage()) ?? { problem, list: async function* () {} };
   }
 
   /** As each poll does for its AU, but in one pass: an iterator holds much native memory until it is collected. */

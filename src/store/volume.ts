@@ -1,11 +1,16 @@
 import { mkdir, mkdtemp, readFile, rm, stat, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, QuorateError } from '../errors.ts';
-import { writeFileDurably } from '../files.ts';
+import { namesIn, writeFileDurably } from '../files.ts';
+import type { Archive } from './archive.ts';
 import { bufferOf } from './chunk-buffers.ts';
+import type { DepotError } from './depots/depot.ts';
 import { Depots } from './depots/depots.ts';
 import { FORMAT, keyOf, VOLUME_MARKER as MARKER } from './names.ts';
 import { readOpen } from './open-files.ts';
+
+/** An opening stops all work, so a segment that failed in one is not tried more often than this. */
+const RETRY_SEGMENT_MS = 60_000;
 
 /**
  * The home volume, where all segments are written, with the depots behind it. Its marker tells a disk that is not
@@ -17,13 +22,16 @@ export class Volume {
   readonly scratch: string;
   /** It was away when the store was opened, or is now another one. The store must be opened again before it is used. */
   isStrange = false;
-  /** It is strange because the opening needed a depot that was away. */
-  awaitsDepots = false;
+  /** Set if the volume was empty at the opening while a depot was away, so that nothing is known of any AU. */
+  awaitedDepots: DepotError | undefined;
+  /** By AU key, why the opening could not index all of an AU. Until the next opening, it is not judged. */
+  readonly unindexed = new Map<string, DepotError>();
   /** Content segments of which a depot that was away at the opening may have more. Nothing is appended to them. */
   readonly closedSegments = new Set<string>();
   readonly depots: Depots;
   readonly floorBytes: number;
   #marker: string | undefined;
+  #triedSegmentsAt = performance.now();
 
   constructor(path: string, minFreeBytes: number, depots: Depots = new Depots()) {
     this.depots = depots;
@@ -45,7 +53,39 @@ export class Volume {
 
   /** Whether every segment can be read. */
   async isAvailable(): Promise<boolean> {
-    return (await this.#isHomeAvailable()) && this.depots.seemAvailable();
+    return (await this.isHomeAvailable()) && this.unindexed.size === 0 && this.depots.seemAvailable();
+  }
+
+  /** A depot that is away, or else what one did not give at the opening. */
+  async depotProblem(): Promise<DepotError | undefined> {
+    return (await this.depots.outage())?.problem ?? this.unindexed.values().next().value;
+  }
+
+  /** What keeps part of this AU out of reach: it has a content segment that only a depot which is away can hold. */
+  async outageOf({ rows, segments, summary }: Archive): Promise<DepotError | undefined> {
+    const outage = await this.depots.outage();
+    const unindexed = this.unindexed.get(rows.auKey);
+    if (!outage || unindexed) return unindexed;
+    const elsewhere = Object.keys(summary.segments).filter(
+      (segment) => segment.startsWith('content') && !outage.keys.has(keyOf(segments.folder, segment)),
+    );
+    const atHome = new Set(elsewhere.length > 0 ? await namesIn(segments.folder).catch(() => []) : []);
+    return elsewhere.every((segment) => atHome.has(segment)) ? undefined : outage.problem;
+  }
+
+  /** For work that reads all of one AU. */
+  async requireWithinReach(archive: Archive): Promise<void> {
+    await this.requireAvailable();
+    // A depot that hangs makes a survey slow, and an AU that does not need it must not wait for that.
+    if (!this.depots.isInUse || ((await this.depots.outage()) && !(await this.outageOf(archive)))) return;
+    await this.depots.survey();
+    const problem = await this.outageOf(archive);
+    if (problem) throw problem;
+  }
+
+  requireIndexed(auKey: string): void {
+    const problem = this.unindexed.get(auKey);
+    if (problem) throw problem;
   }
 
   /** Undefined if the segment is lost. Fewer bytes come if it ends too soon. */
@@ -65,16 +105,26 @@ export class Volume {
     }
   }
 
-  async #isHomeAvailable(): Promise<boolean> {
+  async isHomeAvailable(): Promise<boolean> {
     const marker = await this.#markerNow();
     if (marker === undefined) return false;
     this.isStrange ||= marker !== (this.#marker ?? marker);
     return !this.isStrange;
   }
 
-  /** With the depots, if the opening needs those. */
   async isMounted(): Promise<boolean> {
-    return (await this.#markerNow()) !== undefined && (!this.awaitsDepots || this.depots.seemAvailable());
+    return (await this.#markerNow()) !== undefined;
+  }
+
+  /** Whether something that the opening lacked is there now, so that the store should be opened again. */
+  async isBack(): Promise<boolean> {
+    if (this.isStrange)
+      return (await this.isMounted()) && (!this.awaitedDepots || this.depots.isOver(this.awaitedDepots));
+    const triesSegments = performance.now() > this.#triedSegmentsAt + RETRY_SEGMENT_MS;
+    if (triesSegments) this.#triedSegmentsAt = performance.now();
+    for (const problem of new Set(this.unindexed.values()))
+      if ((problem.key === undefined || triesSegments) && (await this.depots.isOver(problem))) return true;
+    return false;
   }
 
   /** Differs for the marker of another disk. */
@@ -85,8 +135,8 @@ export class Volume {
 
   /** For writing, which goes on while a depot is away. */
   async requireAvailable(): Promise<void> {
-    if (await this.#isHomeAvailable()) return;
-    if (this.awaitsDepots) await this.depots.requireAvailable();
+    if (await this.isHomeAvailable()) return;
+    if (this.awaitedDepots) throw this.awaitedDepots;
     throw new QuorateError(
       'unavailable',
       `The volume ${this.path} is unavailable: its marker file ${MARKER} is not there.`,
@@ -94,7 +144,7 @@ export class Volume {
     );
   }
 
-  /** For work that reads every segment. */
+  /** For work that moves or deletes segments, of which any depot may have a copy. */
   async requireReadable(): Promise<void> {
     await this.requireAvailable();
     await this.depots.requireAvailable();

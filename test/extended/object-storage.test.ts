@@ -48,7 +48,7 @@ async function newBucket() {
   const s3 = { endpoint, bucket, prefix: `nodes/${prefixes++}`, region: 'us-east-1', accessKeyId };
   return {
     s3,
-    open: () => new BucketDepot({ ...s3, secret: async () => secretAccessKey }),
+    open: (name = 'cold') => new BucketDepot(name, { ...s3, secret: async () => secretAccessKey }),
     goAway,
     comeBack: async () => void (isAway = false),
   };
@@ -117,7 +117,7 @@ it('keeps a node whole in its bucket, through rot, outages and the loss of its h
     const [poll, doctor] = [await node.run('poll', AU), await node.run('doctor')];
     expect([poll.code, doctor.code]).toEqual([1, 3]);
     for (const output of [poll.stderr, String(doctor.stdout)])
-      expect(output).toMatch(/The depot at .* is unavailable/);
+      expect(output).toMatch(/The depot cold, at .* is unavailable/);
     expect(`${poll.stderr} ${String(doctor.stdout)} ${node.log}`).not.toMatch(
       new RegExp(`hunter2|${ceph.secretAccessKey}`),
     );

@@ -12,7 +12,7 @@ import { bytesOf, damage, MIB, segmentsIn, sha256 } from '../support/disk.ts';
 import { storeFixture } from './fixture.ts';
 
 export interface Place {
-  open(): Depot;
+  open(name?: string): Depot;
   goAway(): Promise<unknown>;
   comeBack(): Promise<unknown>;
 }
@@ -32,7 +32,7 @@ export async function newDisk() {
   await mkdir(path);
   return {
     path,
-    open: () => new DiskDepot(path),
+    open: (name = 'disk') => new DiskDepot(name, path),
     goAway: () => rename(path, away).then(() => mkdir(path)),
     comeBack: () => rmdir(path).then(() => rename(away, path)),
   };
@@ -68,7 +68,7 @@ export async function storeWith(
   { owner = 'node', ...settings }: Record<string, unknown> = {},
 ) {
   const fixture = await storeFixture(settings, (home) => ({
-    named: new Map(Object.entries(places).map(([name, place]) => [name, place.open()])),
+    all: Object.entries(places).map(([name, place]) => place.open(name)),
     owner: String(owner),
     records: join(home, 'depots'),
   }));
@@ -222,14 +222,35 @@ export function depotSuite(newPlace: () => Promise<Place>) {
         expect(await fixture.replica.damage()).toEqual([]);
       }
 
-      // A rebuild waits for it, and does not index half of the AU.
-      await fixture.reopen({ meanwhile: fixture.loseCatalog });
-      expect([fixture.store.archives(), await fixture.store.volume.isMounted()]).toEqual([[], false]);
+      // Nor does a rebuild judge the half of the AU that it can see, however often the node starts.
+      for (const meanwhile of [fixture.loseCatalog, undefined]) {
+        await fixture.reopen({ meanwhile });
+        await expect(fixture.read('a')).rejects.toMatchObject(OUTAGE);
+        await expect(fixture.replica.check()).rejects.toMatchObject(OUTAGE);
+        expect([await fixture.replica.available(), await fixture.store.volume.isBack()]).toEqual([
+          false,
+          false,
+        ]);
+        expect(await fixture.replica.damage()).toEqual([]);
+      }
       await cold.comeBack();
-      await vi.waitFor(async () => expect(await fixture.store.volume.isMounted()).toBe(true), 30_000);
+      await vi.waitFor(async () => expect(await fixture.store.volume.isBack()).toBe(true), 30_000);
       await fixture.reopen();
       expect(fixture.store.foundAtOpening).toEqual([]);
       await fixture.expectWhole({ ...BODIES, fresh: Buffer.from('fresh true') });
+    });
+
+    it('waits with an empty home volume, since the depot that is away may have any AU', async () => {
+      const cold = await newPlace();
+      const fixture = await storeWith({ cold });
+      await fixture.offload();
+      await fixture.reopen({
+        meanwhile: () => Promise.all([fixture.loseHomeVolume(), fixture.loseCatalog(), cold.goAway()]),
+      });
+      await expect(fixture.store.volume.requireAvailable()).rejects.toThrow('The depot cold');
+      expect(await fixture.store.volume.isBack()).toBe(false);
+      await cold.comeBack();
+      await vi.waitFor(async () => expect(await fixture.store.volume.isBack()).toBe(true), 30_000);
     });
 
     it.for(['and the catalog', 'alone'])(
@@ -315,7 +336,9 @@ export function depotSuite(newPlace: () => Promise<Place>) {
       await fixture.offload();
       vi.spyOn(fixture.store.volume.depots.all[0], 'remove').mockRejectedValue(new Error('cut'));
       await expect(fixture.store.purge(fixture.archive)).rejects.toThrow('cut');
-      await fixture.reopen({ meanwhile: fixture.loseCatalog });
+      await fixture.reopen({ meanwhile: cold.goAway });
+      await fixture.store.volume.requireWithinReach(fixture.store.archive('kept')!);
+      await fixture.reopen({ meanwhile: () => Promise.all([cold.comeBack(), fixture.loseCatalog()]) });
       expect(fixture.store.archives().map((archive) => new StoredReplica(archive).au)).toEqual(['kept']);
       const keys = [...(await objectsIn(opened(cold))).keys()];
       expect(keys).toEqual([expect.stringContaining(`${basename(kept.segments.folder)}/journal`)]);

@@ -59,7 +59,7 @@ describe('several disks', () => {
     const places: Record<string, Place> = {};
     const fixture = await storeWith(places);
     const segments = await segmentsIn(fixture.home);
-    places.same = { ...(await newDisk()), open: () => new DiskDepot(fixture.options.volumePath) };
+    places.same = { ...(await newDisk()), open: () => new DiskDepot('same', fixture.options.volumePath) };
     await fixture.reopen();
     await expect(fixture.offload()).rejects.toThrow("it is a node's home volume");
     expect(await segmentsIn(fixture.home)).toEqual(segments);
@@ -70,7 +70,7 @@ describe('a bucket', () => {
   async function answering(answer: (response: ServerResponse, url: string) => unknown) {
     const server = createServer(({ url }, response) => void answer(response, url!)).listen(0, '127.0.0.1');
     await once(server, 'listening');
-    const depot = new BucketDepot({
+    const depot = new BucketDepot('cold', {
       endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
       bucket: 'bucket',
       region: 'us-east-1',

@@ -49,13 +49,13 @@ export class Lookout {
   }
 
   async look({ board, store: { volume } }: Engine): Promise<void> {
-    const { volumeAvailable } = await board.current();
-    this.#board = volumeAvailable ? board : undefined;
+    const { volumeAvailable, reach } = await board.current();
+    this.#board = reach.hasHome ? board : undefined;
     this.#note('store-failed', undefined);
-    const away = (await volume.depots.states()).find(({ problem }) => problem)?.problem?.message;
+    const away = (await volume.depotProblem())?.message;
     this.#note('volume-unavailable', volumeAvailable ? undefined : (away ?? volume.path));
     this.#lookAtPeers();
-    if (!volumeAvailable) return;
+    if (!reach.hasHome) return;
     const space = await volume.space();
     this.#note('disk-low', space.freeBytes < space.floorBytes ? describeSpace(space) : undefined);
     for (const kind of FINDINGS) {
@@ -115,6 +115,8 @@ export class Lookout {
   }
 
   #lookAtAu(id: string, entry: Assessment | undefined): void {
+    // What was said of it stands, since the depot's outage is told once for all of its AUs.
+    if (entry?.outage) return;
     const [now, present] = [Date.now(), entry ? conditionsOf(entry) : []];
     for (const kind of AU_KINDS) {
       if (!present.includes(kind)) this.#episodes.isAbsent(kind, id, now);

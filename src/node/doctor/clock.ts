@@ -25,7 +25,7 @@ export function checkClock({ witnesses }: Canvass): Finding {
 }
 
 export async function checkEvidenceDates(board: Board): Promise<Finding> {
-  if (!board.volumeAvailable) return unchecked('The volume is not mounted.');
+  if (!board.reach.hasHome) return unchecked('The volume is not mounted.');
   let [aus, latest] = [0, 0];
   await visitAll(board, ({ summary: { ledger } }) => {
     const proofs = ledger.peers.map((peer) => evidenceOf(ledger, peer)?.at ?? 0);

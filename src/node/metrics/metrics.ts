@@ -104,7 +104,7 @@ async function addVolume(sheet: Sheet, { board, store }: Engine): Promise<void> 
     board.volumeAvailable,
   );
   // An empty mount point would give the figures of another disk.
-  const space = board.volumeAvailable ? await store.volume.space() : undefined;
+  const space = board.reach.hasHome ? await store.volume.space() : undefined;
   sheet.gauge('quorate_volume_free_bytes', 'Free space on the volume.', space?.freeBytes);
   sheet.gauge('quorate_volume_size_bytes', 'Size of the volume.', space?.totalBytes);
   sheet.gauge('quorate_volume_floor_bytes', 'Free space below which collection stops.', space?.floorBytes);

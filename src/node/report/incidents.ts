@@ -44,11 +44,11 @@ const CLOSINGS = {
 type Mendings = Map<string, { seq: number; index: number }>;
 
 export async function* incidentsOf(subject: Subject, archive: Archive): AsyncGenerator<Incident> {
-  const { surroundings, isAvailable, now } = subject;
+  const { surroundings, reach, now } = subject;
   yield* recordedIncidentsOf(subject, archive);
   for await (const row of triggersOf(subject, archive)) if (row.at >= subject.since) yield row;
   // These follow from the passing of time, so no journal entry has them.
-  for (const { kind, lapse } of new Assessment(archive, surroundings, isAvailable, now).alarms)
+  for (const { kind, lapse } of new Assessment(archive, surroundings, reach, now).alarms)
     if (lapse)
       yield { at: lapse.since, kind: 'alarm', status: 'open', peers: lapse.peers, detail: `Alarm ${kind}.` };
 }

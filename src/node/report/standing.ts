@@ -10,8 +10,8 @@ type Status = ReturnType<typeof auStatusOf>;
 
 /** The node dates a proof by its own clock. A reader has only the date that the peer signed, which may be wrong. */
 export async function supportedStatusOf(subject: Subject, archive: Archive): Promise<Status> {
-  const { surroundings, isAvailable, now, summary, signers } = subject;
-  const status = auStatusOf(new Assessment(archive, surroundings, isAvailable, now), surroundings);
+  const { surroundings, reach, now, summary, signers } = subject;
+  const status = auStatusOf(new Assessment(archive, surroundings, reach, now), surroundings);
   const support = new Support(summary, signers);
   for await (const check of checksOf(subject, archive)) support.add(check);
   const figures: Figures = support.most();

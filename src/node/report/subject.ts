@@ -9,6 +9,7 @@ import { Rows } from '../../store/catalog.ts';
 import { VERSION } from '../../version.ts';
 import type { Engine } from '../engine.ts';
 import type { ReportScope } from '../shapes.ts';
+import type { Reach } from '../status/reach.ts';
 import type { Surroundings } from '../surroundings.ts';
 import { isoTime, parseMoment } from '../times.ts';
 
@@ -22,6 +23,7 @@ export interface Subject {
   roster: Roster;
   signers: Signers;
   isAvailable: boolean;
+  reach: Reach;
   isRecovering: boolean;
   silentPeers: string[];
   /** Aborts once the subject is closed. */
@@ -104,6 +106,7 @@ export async function openSubject(engine: Engine, scope: ReportScope): Promise<S
     roster,
     signers: signersOf(roster),
     isAvailable: board.volumeAvailable,
+    reach: board.reach,
     isRecovering: surroundings.isRecovering(),
     silentPeers: members.silent().map(([peer]) => peer),
     signal: closing.signal,

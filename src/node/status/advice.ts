@@ -49,6 +49,7 @@ export function explain(
   standing: Standing,
   policy: Policy,
   spreadOf: () => Spread,
+  outage: string = 'It is unavailable.',
 ): { reason?: string; command?: string } {
   if (!standing.cause) return {};
   const poll = command('poll', id);
@@ -60,7 +61,7 @@ export function explain(
   };
   const words: Record<Cause, () => [string, string]> = {
     damage: () => ['It has damage that is not yet repaired.', poll],
-    unavailable: () => ['Its volume or one of its depots is unavailable.', 'quorate doctor'],
+    unavailable: () => [outage, 'quorate doctor'],
     'never-polled': () => ['It has never been through a full poll.', poll],
     expired: () => ['Its last full poll is too old to count.', poll],
     alarm: () => ['It has an open alarm.', `quorate alarms --au=${quoted(id)}`],

@@ -6,6 +6,7 @@ import type { Brief } from '../../store/brief.ts';
 import type { Summary } from '../../store/rows.ts';
 import type { Surroundings } from '../surroundings.ts';
 import { openAlarm, type OpenAlarm } from './alarm-index.ts';
+import type { Reach } from './reach.ts';
 
 const NO_ALARMS: readonly OpenAlarm[] = [];
 
@@ -18,10 +19,13 @@ export class Assessment {
   readonly standing: Standing;
   readonly alarms: readonly OpenAlarm[];
   readonly isIncomplete: boolean;
+  /** Which disk or depot that it needs is away, if one is. */
+  readonly outage: string | undefined;
 
-  constructor(archive: Archive, { members, config }: Surroundings, isAvailable: boolean, now: number) {
+  constructor(archive: Archive, { members, config }: Surroundings, reach: Reach, now: number) {
     const { id, summary } = archive.brief;
-    const condition = conditionOf(summary, isAvailable);
+    this.outage = reach.outageOf(id);
+    const condition = conditionOf(summary, this.outage === undefined);
     const standing = standingOf(condition, members, config.audit.policy, now);
     const alarms = Object.keys(summary.openAlarms).map((kind) => openAlarm(kind as DisputeKind, id));
     for (const lapse of lapsesOf(condition, standing, config.audit)) {

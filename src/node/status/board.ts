@@ -11,6 +11,7 @@ import type { Surroundings } from '../surroundings.ts';
 import { AlarmIndex, openAlarm, type OpenAlarm } from './alarm-index.ts';
 import { Assessment } from './assessment.ts';
 import { pollSummaryOf } from './poll-names.ts';
+import { Reach } from './reach.ts';
 import { Sums } from './sums.ts';
 
 function inOrderOf(timeOf: (entry: Assessment) => number): Sorted<Assessment, undefined> {
@@ -25,6 +26,7 @@ export function rankOf({ standing, brief }: Assessment): string {
 export class Board {
   readonly alarms = new AlarmIndex();
   readonly sums = new Sums();
+  /** The home volume and every depot are there. */
   volumeAvailable: boolean;
   /** Free space is below the floor. */
   diskLow = false;
@@ -35,6 +37,8 @@ export class Board {
   readonly #byExpiry = inOrderOf(({ standing }) => standing.holdsUntil);
   readonly #byAge = inOrderOf(({ standing }) => standing.verifiedAt!);
   readonly #timer: NodeJS.Timeout;
+  #reach: Reach | undefined;
+  #reaching: Promise<Reach> | undefined;
   #silentPeers: OpenAlarm[] = [];
   #institutions: ReadonlyMap<string, string> | undefined;
   #assessedAt = 0;
@@ -57,22 +61,28 @@ export class Board {
   /** Call it before reading: it takes in what the clock, the volume and the roster have changed. */
   async current(): Promise<this> {
     const { volume } = this.#store;
-    const [isAvailable, space] = await Promise.all([
+    const [reach, isAvailable, space] = await Promise.all([
+      (this.#reaching ??= Reach.of(this.#store, this.#reach).finally(() => (this.#reaching = undefined))),
       volume.isAvailable(),
       volume.space().catch(() => undefined),
     ]);
-    this.diskLow = isAvailable && space !== undefined && space.freeBytes < Math.max(1, space.floorBytes);
+    this.volumeAvailable = isAvailable;
+    this.diskLow = reach.hasHome && space !== undefined && space.freeBytes < Math.max(1, space.floorBytes);
     const { members } = this.#surroundings;
     const [now, institutions] = [Date.now(), members.institutions()];
-    if (
-      isAvailable !== this.volumeAvailable ||
-      institutions !== this.#institutions ||
-      now < this.#assessedAt
-    ) {
-      this.volumeAvailable = isAvailable;
+    if (reach !== this.#reach || institutions !== this.#institutions || now < this.#assessedAt) {
+      const wereCutOff = this.reach.cutOff;
+      this.#reach = reach;
       this.#institutions = institutions;
       this.#assessedAt = now;
-      this.#assessingAll = this.#assessingAll.then(() => this.#assessAll());
+      this.#assessingAll = this.#assessingAll.then(async () => {
+        await this.#assessAll();
+        // This brings them back to the scheduler.
+        await inSlices(wereCutOff, (id) => {
+          const archive = this.#store.archive(id);
+          if (archive) this.#store.onChange(archive, []);
+        });
+      });
     }
     for (let awaited; awaited !== this.#assessingAll;) await (awaited = this.#assessingAll);
     const slices = new Slices();
@@ -95,6 +105,10 @@ export class Board {
     feed.publish({ type: 'au', id, state, happenings });
     for (const happening of happenings)
       if (happening.type === 'poll') feed.publish({ type: 'poll', poll: pollSummaryOf(archive, happening) });
+  }
+
+  get reach(): Reach {
+    return this.#reach ?? new Reach(false);
   }
 
   get size(): number {
@@ -146,9 +160,7 @@ export class Board {
     const { id, removed } = archive.brief;
     const now = Date.now();
     const before = this.#byId.get(id);
-    const after = removed
-      ? undefined
-      : new Assessment(archive, this.#surroundings, this.volumeAvailable, now);
+    const after = removed ? undefined : new Assessment(archive, this.#surroundings, this.reach, now);
     this.#assessedAt = Math.max(this.#assessedAt, now);
     if (before) this.#file(before, -1);
     if (after) this.#file(after, 1);

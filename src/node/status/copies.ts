@@ -90,7 +90,7 @@ function copiesIn(
       if (attestedAt > (proof?.at ?? 0)) return describe(peer, 'attested', attestedAt);
       return describe(peer, !proof ? 'claimed' : proof.complete ? 'outdated' : 'incomplete', proof?.at);
     });
-  const condition = conditionOf(summary, board.volumeAvailable);
+  const condition = conditionOf(summary, board.reach.outageOf(summary.id) === undefined);
   const unverified = condition.isDamaged
     ? 'incomplete'
     : ledger.auditedAt === undefined

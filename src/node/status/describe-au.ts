@@ -22,7 +22,10 @@ export async function failuresOf({ summary }: Archive, { failures }: Surrounding
   return all?.at === lastSync.at ? all.failures : lastSync.failures;
 }
 
-export function auStatusOf({ summary, standing }: Assessment, { members, config }: Surroundings): AuStatus {
+export function auStatusOf(
+  { summary, standing, outage }: Assessment,
+  { members, config }: Surroundings,
+): AuStatus {
   const { id, title } = summary;
   const { state, cause, verifiedCopies, institutions, willingRepairers, verifiedAt } = standing;
   const spread = (): Spread => {
@@ -35,7 +38,7 @@ export function auStatusOf({ summary, standing }: Assessment, { members, config 
     title,
     state,
     cause,
-    ...explain(id, standing, config.audit.policy, spread),
+    ...explain(id, standing, config.audit.policy, spread, outage),
     verifiedCopies,
     institutions,
     willingRepairers,

@@ -1,4 +1,4 @@
-import { piecesOf, type Depot, type Listed, type Supply } from './depot.ts';
+import { piecesOf, theDepot, type Depot, type Listed, type Supply } from './depot.ts';
 import { elementsIn, S3, textIn, xmlOf, type S3Settings } from './s3.ts';
 
 const PART_BYTES = 16 * 1024 * 1024;
@@ -6,14 +6,16 @@ const MAX_PARTS = 10_000;
 
 /** A prefix in a bucket. The store's own checksums are never taken as evidence. */
 export class BucketDepot implements Depot {
+  readonly name: string;
   readonly place: string;
   readonly #prefix: string;
   readonly #s3: S3;
 
-  constructor(settings: S3Settings & { prefix?: string }) {
+  constructor(name: string, settings: S3Settings & { prefix?: string }) {
+    this.name = name;
     this.#prefix = settings.prefix ? `${settings.prefix}/` : '';
     this.place = `${new URL(settings.endpoint).origin}/${settings.bucket}/${this.#prefix}`;
-    this.#s3 = new S3(settings, this.place);
+    this.#s3 = new S3(settings, theDepot(this));
   }
 
   async *list(folder?: string): AsyncGenerator<Listed> {

@@ -6,7 +6,7 @@ import { readAt, syncFolder } from '../../files.ts';
 import { markAsInDoubt } from '../darkening.ts';
 import { isSegmentKey, keyOf } from '../names.ts';
 import { segmentSizes, type SegmentLengths } from '../segments.ts';
-import { DepotError, piecesOf, type Depot, type Supply } from './depot.ts';
+import { blaming, DepotError, piecesOf, theDepot, type Depot, type Supply } from './depot.ts';
 import type { Depots } from './depots.ts';
 
 const PIECE_BYTES = 16 * 1024 * 1024;
@@ -20,12 +20,9 @@ export interface Copy {
 
 function supplyFrom(depot: Depot, key: string): Supply {
   return async (offset, length) => {
-    const bytes = await depot.read(key, offset, length);
+    const bytes = await depot.read(key, offset, length).catch(blaming(key));
     if (bytes?.length === length) return bytes;
-    throw new DepotError(
-      `The depot at ${depot.place} did not give all of ${key}.`,
-      'Check it, and try again.',
-    );
+    throw new DepotError(`${theDepot(depot)} did not give all of ${key}.`, 'Check it, and try again.');
   };
 }
 
@@ -42,7 +39,7 @@ async function putAndCompare(depot: Depot, key: string, length: number, supply: 
   if ((await depot.size(key)) === length && (await areAlike(supply, supplyFrom(depot, key), length))) return;
   await depot.remove(key);
   throw new DepotError(
-    `The depot at ${depot.place} gave back other bytes than it was sent for ${key}.`,
+    `${theDepot(depot)} gave back other bytes than it was sent for ${key}.`,
     'Nothing was dropped. Check its disk or object store.',
   );
 }
@@ -93,7 +90,7 @@ export async function deposit(
 }
 
 /** By segment. Of two copies, the longer. */
-export async function copiesOf(depots: Depots, folder: string): Promise<Map<string, Copy>> {
+export async function copiesOf(depots: Pick<Depots, 'list'>, folder: string): Promise<Map<string, Copy>> {
   const copies = new Map<string, Copy>();
   for await (const { key, size, depot } of depots.list(basename(folder)))
     if (isSegmentKey(key) && size > (copies.get(basename(key))?.size ?? -1))
@@ -103,7 +100,7 @@ export async function copiesOf(depots: Depots, folder: string): Promise<Map<stri
 
 /** Fetches what the home volume lacks of an AU's journal and of the segments that it has. Returns what the depots hold. */
 export async function takeBack(
-  depots: Depots,
+  depots: Pick<Depots, 'list'>,
   folder: string,
   known: SegmentLengths,
 ): Promise<SegmentLengths> {

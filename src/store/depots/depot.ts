@@ -13,6 +13,8 @@ export type Supply = (offset: number, length: number) => Promise<Buffer>;
 export interface Depot {
   /** Where it is, for people. It holds no secret. */
   readonly place: string;
+  /** As in config.yaml. */
+  readonly name: string;
   /** The keys in one folder, or in all folders. */
   list(folder?: string): AsyncIterable<Listed>;
   size(key: string): Promise<number | undefined>;
@@ -31,10 +33,24 @@ export interface Depot {
 /** An outage. It says nothing of what the depot holds, so it must never become damage. */
 export class DepotError extends QuorateError {
   override readonly name = 'DepotError';
+  /** The segment that was being read, if one was. */
+  key: string | undefined;
 
   constructor(cause: string, remedy: string) {
     super('unavailable', cause, remedy);
   }
+}
+
+/** Throws the error again, and notes in it which segment was being read. */
+export function blaming(key: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof DepotError ? Object.assign(error, { key }) : error;
+  };
+}
+
+/** The subject of a sentence about it. */
+export function theDepot({ name, place }: Pick<Depot, 'name' | 'place'>): string {
+  return `The depot ${name}, at ${place},`;
 }
 
 export function* piecesOf(from: number, to: number, pieceBytes: number): Generator<[number, number]> {

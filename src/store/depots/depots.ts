@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../errors.ts';
 import { namesIn, syncFolder, writeFileDurably } from '../../files.ts';
-import { DepotError, type Depot, type Listed } from './depot.ts';
+import { blaming, DepotError, type Depot, type Listed } from './depot.ts';
 import { requireOwn } from './marker.ts';
 
 const FRESH_MS = 10_000;
@@ -20,7 +20,7 @@ const HOLDERS_KEPT = 10_000;
 
 export interface DepotOptions {
   /** In the order in which they are filled. */
-  named: Map<string, Depot>;
+  all: Depot[];
   owner: string;
   /** A folder with a file for each depot that has been used, so that one is missed if it leaves the settings. */
   records: string;
@@ -31,6 +31,24 @@ export interface DepotState {
   place?: string;
   freeBytes?: number;
   problem?: DepotError;
+}
+
+/** What is known while some depots are away. */
+export interface Outage {
+  /** Names all of them. */
+  problem: DepotError;
+  /** All that the others hold. Nothing is moved to a depot meanwhile, so they are listed once. */
+  keys: ReadonlySet<string>;
+  /** As `Depots.list`, of the others alone. */
+  list: Depots['list'];
+}
+
+function causesIn(states: DepotState[]): string {
+  return states.flatMap(({ problem }) => problem?.message ?? []).join();
+}
+
+async function* listed(depots: Depot[], folder?: string): AsyncGenerator<Listed & { depot: Depot }> {
+  for (const depot of depots) for await (const item of depot.list(folder)) yield { ...item, depot };
 }
 
 export class Depots {
@@ -44,10 +62,11 @@ export class Depots {
   #lastSurvey: Promise<unknown> = Promise.resolve();
   #nextSurvey: Promise<DepotState[]> | undefined;
   #refresh: Promise<unknown> | undefined;
+  #outage: Promise<Outage> | undefined;
 
-  constructor(options: DepotOptions = { named: new Map(), owner: '', records: '' }) {
+  constructor(options: DepotOptions = { all: [], owner: '', records: '' }) {
     this.#options = options;
-    this.all = [...options.named.values()];
+    this.all = options.all;
     this.isInUse =
       this.all.length > 0 || (existsSync(options.records) && readdirSync(options.records).length > 0);
   }
@@ -83,6 +102,30 @@ export class Depots {
     for (const { problem } of await this.survey()) if (problem) throw problem;
   }
 
+  /** Asks this depot alone, so another's outage does not matter. */
+  async requireStillThere({ name }: Depot): Promise<void> {
+    const { problem } = await this.#stateOf(name, true);
+    if (problem) throw problem;
+  }
+
+  /** As it was a moment ago, and undefined if all are available. It is the same object while the same depots are away for the same causes. */
+  async outage(): Promise<Outage | undefined> {
+    await this.states();
+    if (!this.#states?.some(({ problem }) => problem)) return undefined;
+    return (this.#outage ??= this.#outageAmong(this.#states));
+  }
+
+  /** Whether what failed with this error would work now. */
+  async isOver({ key }: DepotError): Promise<boolean> {
+    if (!(await this.seemAvailable())) return false;
+    try {
+      for (const depot of this.all) await (key ? depot.read(key, 0, 1) : listed([depot]).next());
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   /** Undefined if the key is lost. `work` gives undefined if it finds that the depot no longer has it. */
   async withHolder<T>(key: string, work: (depot: Depot) => Promise<T | undefined>): Promise<T | undefined> {
     // A journal lives on the home volume. What a depot has is a copy, for when that is lost.
@@ -99,13 +142,13 @@ export class Depots {
       throw new DepotError(`A depot lists ${key}, but does not give it.`, 'Check its disk or object store.');
     } catch (error) {
       this.#freshUntil = 0;
-      throw error;
+      return blaming(key)(error);
     }
   }
 
   /** All that they hold in one folder, or in all. */
   async *list(folder?: string): AsyncGenerator<Listed & { depot: Depot }> {
-    for (const depot of this.all) for await (const listed of depot.list(folder)) yield { ...listed, depot };
+    yield* listed(this.all, folder);
     // A disk that is not mounted lists nothing.
     await this.requireAvailable();
   }
@@ -127,15 +170,40 @@ export class Depots {
     return undefined;
   }
 
+  async #outageAmong(states: DepotState[]): Promise<Outage> {
+    const problems = states.flatMap(({ problem }) => problem ?? []);
+    const others = this.all.filter(({ name }) =>
+      states.some((state) => state.name === name && !state.problem),
+    );
+    const keys = new Set<string>();
+    for (const depot of others) {
+      try {
+        for await (const { key } of depot.list()) keys.add(key);
+      } catch (error) {
+        if (!(error instanceof DepotError)) throw error;
+        problems.push(error);
+        this.#outage = undefined;
+      }
+    }
+    const cause = [...new Set(problems.map(({ message }) => message))].join(' ');
+    return {
+      problem: new DepotError(cause, problems[0]!.remedy!),
+      keys,
+      list: (folder) => listed(others, folder),
+    };
+  }
+
   async #surveyNow(): Promise<DepotState[]> {
     const states = await this.#statesNow();
+    if (causesIn(states) !== causesIn(this.#states ?? [])) this.#outage = undefined;
     this.#freshUntil =
       performance.now() + (states.some(({ problem }) => problem) ? FRESH_OUTAGE_MS : FRESH_MS);
     return (this.#states = states);
   }
 
   async #statesNow(): Promise<DepotState[]> {
-    const { named, records } = this.#options;
+    const { records } = this.#options;
+    const named = this.all.map(({ name }) => name);
     let recorded: string[];
     try {
       recorded = (await namesIn(records)).filter((name) => !name.includes('.'));
@@ -143,22 +211,22 @@ export class Depots {
       // Without the records, an empty mount point would pass for a new depot.
       const cause = `The depots are unavailable: ${messageOf(error)}.`;
       const problem = new DepotError(cause, `Check that ${records} can be read.`);
-      return [...(named.size > 0 ? named.keys() : ['depots'])].map((name) => ({ name, problem }));
+      return (named.length > 0 ? named : ['depots']).map((name) => ({ name, problem }));
     }
-    const names = [...new Set([...named.keys(), ...recorded])];
+    const names = [...new Set([...named, ...recorded])];
     return Promise.all(names.map((name) => this.#stateOf(name, recorded.includes(name))));
   }
 
   async #stateOf(name: string, isRecorded: boolean): Promise<DepotState> {
-    const { named, owner, records } = this.#options;
-    const [depot, record] = [named.get(name), join(records, name)];
+    const { owner, records } = this.#options;
+    const [depot, record] = [this.all.find((each) => each.name === name), join(records, name)];
     if (!depot) {
       const remedy = `Put it back. If it holds nothing, or is lost for good, delete ${record}.`;
       return { name, problem: new DepotError(`The depot ${name} is no longer in config.yaml.`, remedy) };
     }
     const { place } = depot;
     try {
-      await requireOwn(depot, { name, owner, record, isRecorded });
+      await requireOwn(depot, { owner, record, isRecorded });
       if (!isRecorded) {
         await mkdir(records, { recursive: true, mode: 0o700 });
         await writeFileDurably(record, `${place}\n`);

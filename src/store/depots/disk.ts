@@ -3,14 +3,16 @@ import { dirname, join } from 'node:path';
 import { CHUNK_BYTES } from '../../audit/versions.ts';
 import { codeOf, messageOf, QuorateError } from '../../errors.ts';
 import { readAt, syncFolder } from '../../files.ts';
-import { DepotError, piecesOf, type Depot, type Listed, type Supply } from './depot.ts';
+import { DepotError, piecesOf, theDepot, type Depot, type Listed, type Supply } from './depot.ts';
 
 /** A further volume. It is laid out as the home volume is. */
 export class DiskDepot implements Depot {
+  readonly name: string;
   readonly path: string;
   readonly place: string;
 
-  constructor(path: string) {
+  constructor(name: string, path: string) {
+    this.name = name;
     this.path = this.place = path;
   }
 
@@ -81,7 +83,7 @@ export class DiskDepot implements Depot {
 
   #outage(error: unknown): DepotError {
     return new DepotError(
-      `The depot at ${this.path} failed: ${messageOf(error)}.`,
+      `${theDepot(this)} failed: ${messageOf(error)}.`,
       "Check that the disk is mounted and has room, and that the node's user owns the folder.",
     );
   }

@@ -23,7 +23,7 @@ export function hashInDepot(
       const result = await run({ ...task, folder: join(depot.path, dirname(key)) });
       if (result.isAbsent) return undefined;
       // The disk may have gone away in the middle.
-      if (result.faults.some(Boolean)) await depots.requireAvailable();
+      if (result.faults.some(Boolean)) await depots.requireStillThere(depot);
       return result;
     }
     const [spans, fetched] = [spansOf(task.items), [] as Fetched[]];

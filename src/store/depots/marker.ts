@@ -1,12 +1,11 @@
 /** A depot's marker says whose it is, and tells a depot that is away from one that has lost segments. */
 import { FORMAT, isSegmentKey, VOLUME_MARKER } from '../names.ts';
-import { DepotError, type Depot } from './depot.ts';
+import { DepotError, theDepot, type Depot } from './depot.ts';
 
 const MARKER = 'quorate-depot';
 const MAX_MARKER_BYTES = 1024;
 
 export interface Claim {
-  name: string;
   owner: string;
   /** The file in the home which shows that the node has used this depot. */
   record: string;
@@ -14,12 +13,12 @@ export interface Claim {
 }
 
 /** Marks a depot that is new. An empty marker is the operator's word that this is the right place. */
-export async function requireOwn(depot: Depot, { name, owner, record, isRecorded }: Claim): Promise<void> {
-  const own = Buffer.from(`${FORMAT} ${owner} ${name}\n`);
+export async function requireOwn(depot: Depot, { owner, record, isRecorded }: Claim): Promise<void> {
+  const own = Buffer.from(`${FORMAT} ${owner} ${depot.name}\n`);
   const found = await depot.read(MARKER, 0, MAX_MARKER_BYTES);
   if (found?.equals(own)) return;
   const refusal = (problem: string, remedy: string): DepotError =>
-    new DepotError(`The depot ${name}, at ${depot.place}, is unavailable: ${problem}.`, remedy);
+    new DepotError(`${theDepot(depot)} is unavailable: ${problem}.`, remedy);
   if (found?.toString().trim())
     throw refusal(
       `its marker ${MARKER} is that of another node, depot or version`,

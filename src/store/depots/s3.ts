@@ -56,12 +56,13 @@ export function elementsIn(xml: Xml, name: string): Xml[] {
 
 export class S3 {
   readonly #settings: S3Settings;
-  readonly #place: string;
+  readonly #subject: string;
   readonly #pool: Pool;
 
-  constructor(settings: S3Settings, place: string) {
+  /** `subject` starts its messages. */
+  constructor(settings: S3Settings, subject: string) {
     this.#settings = settings;
-    this.#place = place;
+    this.#subject = subject;
     this.#pool = new Pool(new URL(settings.endpoint).origin, {
       connections: CONNECTIONS,
       connectTimeout: settings.timeoutMs ?? TIMEOUT_MS,
@@ -93,7 +94,7 @@ export class S3 {
 
   outage(problem: string): DepotError {
     return new DepotError(
-      `The depot at ${this.#place} is unavailable: ${problem}.`,
+      `${this.#subject} is unavailable: ${problem}.`,
       "Check the object store, this machine's clock, and the depot's settings in config.yaml.",
     );
   }
