@@ -19,7 +19,7 @@ it('runs each of many saved plans when it falls due, however far off that was', 
   const lateMs: [string, number][] = [];
   const scheduler = new Scheduler({
     store: { archives: () => [...entries.values()].map(({ archive }) => archive) },
-    board: { current: async () => ({ volumeAvailable: true }), entry: (id) => entries.get(id) },
+    board: { current: async () => ({ reach: { hasHome: true } }), entry: (id) => entries.get(id) },
     notes: { getMany: async (ids) => ids.map(planOf), put: async () => {} },
     rules: DEFAULT_RULES,
     quietHours: [],
