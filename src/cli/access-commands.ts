@@ -5,7 +5,7 @@ import { table } from './output.ts';
 export function addAccessCommands({ quorate, report }: Commands): void {
   quorate
     .command('dashboard')
-    .description('print a link that opens the dashboard, signed in for 12 hours')
+    .description('print a link that signs one browser in to the dashboard, for 12 hours')
     .action(() =>
       report(
         (client) => client.signIn(),

@@ -71,8 +71,7 @@ export async function demo(options: GlobalOptions & { folder?: string; once?: bo
     for (const { client } of nodes.slice(1)) await client.join((await nodes[0]!.client.invite()).code);
     say(`Started five nodes on loopback, each its own process: ${NAMES.join(', ')}.`);
 
-    const { url: dashboard } = await nodes[0]!.client.signIn();
-    say(`Watch it in ${NAMES[0]}'s dashboard: ${dashboard}`);
+    say(`Watch it in ${NAMES[0]}'s dashboard: ${(await nodes[0]!.client.signIn()).url}`);
 
     for (const { failures } of await Promise.all(nodes.map(({ client }) => client.addAu({ url, id: AU })))) {
       if (failures[0])
@@ -98,7 +97,7 @@ export async function demo(options: GlobalOptions & { folder?: string; once?: bo
           'The nodes go on running, and are damaged in turn. Ctrl-C stops them and deletes their homes. Try:',
         );
         say(`  node ${process.argv[1]} status --home ${nodes[0]!.home.dir}`);
-        say(`  ${dashboard}`);
+        say(`  node ${process.argv[1]} dashboard --home ${nodes[0]!.home.dir}    # a link works once`);
       }
       await sleep(PAUSE_BETWEEN_ROUNDS_MS, undefined, { signal: stop.signal });
     }

@@ -32,7 +32,10 @@ it('lets a read token change nothing, and see no body and no token', async () =>
       if (method !== 'get' && status !== 403) allowed.push(operationId);
     }
   }
-  expect({ allowed, refused }).toEqual({ allowed: ['signIn'], refused: ['readContent', 'listTokens'] });
+  expect({ allowed, refused }).toEqual({
+    allowed: ['signIn', 'openLink', 'signOut'],
+    refused: ['readContent', 'listTokens'],
+  });
   expect(
     (await call(`/aus/${AU}/content?url=${source.urlOf('file-0.bin')}`, { method: 'HEAD' })).status,
   ).toBe(403);
@@ -62,6 +65,38 @@ it('ends a revoked token at once, with its sessions and streams', async () => {
   ]);
   await expect(node.client.revokeToken('owner')).rejects.toThrow('cannot be revoked');
   await expect(node.client.addToken({ name: 'Owner' })).rejects.toThrow('already');
+});
+
+const linkFrom = async (token?: string) =>
+  (await callerOf(node, token)('/sessions', { method: 'POST' })).json.url.split('#token=')[1];
+const openLink = (secret: string) => callerOf(node, secret)('/sessions/current', { method: 'POST' });
+const signOut = (secret: string) => callerOf(node, secret)('/sessions/current', { method: 'DELETE' });
+const statusWith = async (secret: string) => (await callerOf(node, secret)('/me')).status;
+
+it('lets a link sign in once, and Sign out end that session and no other', async () => {
+  const link = await linkFrom();
+  const tries = await Promise.all([link, link, link].map(openLink));
+  expect(tries.map(({ status }) => status).sort((a, b) => a - b)).toEqual([200, 401, 401]);
+  const { token } = tries.find(({ status }) => status === 200)!.json;
+  const other = (await openLink(await linkFrom())).json.token;
+  expect([await statusWith(link), await statusWith(token)]).toEqual([401, 200]);
+  expect((await openLink(token)).json).toEqual({});
+  expect((await callerOf(node, token)('/sessions', { method: 'POST' })).status).toBe(403);
+
+  expect((await signOut(token)).json).toEqual({ ended: true });
+  expect([(await openLink(link)).status, await statusWith(token), await statusWith(other)]).toEqual([
+    401, 401, 200,
+  ]);
+});
+
+it('ends the links of a revoked token, opened or not, though its name is used again', async () => {
+  const { token } = await node.client.addToken({ name: 'visitor' });
+  expect([(await openLink(token)).json, (await signOut(token)).json]).toEqual([{}, { ended: false }]);
+  const [unopened, opened] = [await linkFrom(token), (await openLink(await linkFrom(token))).json.token];
+  expect((await callerOf(node, opened)('/me')).json).toEqual({ name: 'visitor', role: 'read' });
+  await node.client.revokeToken('visitor');
+  await node.client.addToken({ name: 'visitor' });
+  expect([(await openLink(unopened)).status, await statusWith(opened)]).toEqual([401, 401]);
 });
 
 it.for(['/tokens', '/sessions'])(

@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { callerOf } from '../api/calls.ts';
 import { faintTextsIn, launch, overflowOf, PHONE, show, tabTo, visit } from '../support/browser.ts';
 import { bytesOf, damage, sha256 } from '../support/disk.ts';
 import { TestNetwork, type TestNode } from '../support/nodes.ts';
@@ -89,6 +90,25 @@ it('signs in from the link, hides the token, and calls an empty node empty', asy
   await button(page, 'Sign out').click();
   await page.reload();
   await reads(page.locator('main'), 'quorate dashboard');
+});
+
+it('signs no other browser in by a link that was opened, and ends the session at Sign out', async () => {
+  const { url } = await node.client.signIn();
+  const page = await open('', { url, expected: /401/ });
+  const isRefused = async () =>
+    reads((await open('', { url, expected: /401/ })).getByRole('alert'), 'A link works once');
+  await reads(page.locator('footer'), 'Signed in as owner');
+  await isRefused();
+  await Promise.all([page.waitForResponse(/sessions/), page.goto(url)]);
+  await reads(page.locator('footer'), 'Signed in as owner');
+
+  const call = callerOf(node, (await page.evaluate(() => sessionStorage.getItem('quorate-token')))!);
+  expect((await call('/me')).status).toBe(200);
+  await button(page, 'Sign out').click();
+  await expect.poll(async () => (await call('/me')).status, EVENTUALLY).toBe(401);
+  await isRefused();
+  await page.goto(url);
+  await reads(page.getByRole('alert'), 'A link works once');
 });
 
 it('previews, adds, polls and syncs an AU by keyboard alone', async () => {

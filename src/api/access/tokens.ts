@@ -24,6 +24,11 @@ export interface Caller extends Pick<shapes.Token, 'name' | 'role'> {
   expiresAt?: number;
 }
 
+interface Session extends Required<Caller> {
+  /** Its secret is the one that was printed in a link. */
+  isLink: boolean;
+}
+
 const newSecret = (): string => randomBytes(32).toString('base64url');
 /** Secrets are looked up by their hash, so the time that takes says nothing of them. */
 const hashOf = (secret: string): string => hash('sha256', secret);
@@ -31,7 +36,7 @@ const hashOf = (secret: string): string => hash('sha256', secret);
 export class Tokens {
   readonly #file: string;
   readonly #ownerHash: string;
-  readonly #sessions = new Map<string, Required<Caller>>();
+  readonly #sessions = new Map<string, Session>();
   readonly #turns = new Turns(1);
   #named: Saved;
 
@@ -107,13 +112,34 @@ export class Tokens {
     });
   }
 
-  /** A stand-in for the caller's token that is fit to go into a link, and so into a browser's history. */
+  /** A stand-in for the caller's token that is fit to go into a link. */
   beginSession({ name, role }: Caller): { token: string; expiresAt: number } {
-    const [token, expiresAt] = [newSecret(), Date.now() + SESSION_MS];
+    const expiresAt = Date.now() + SESSION_MS;
     const own = [...this.#sessions].filter(([, session]) => session.name === name);
     if (own.length >= MOST_SESSIONS) this.#sessions.delete(own[0]![0]);
-    this.#sessions.set(hashOf(token), { name, role, expiresAt });
-    return { token, expiresAt };
+    return { token: this.#keep({ name, role, expiresAt, isLink: true }), expiresAt };
+  }
+
+  /**
+   * Moves a link's session to a secret that only the browser knows, since the link stays in histories, terminals and
+   * chats. Undefined for a secret that is not a link's.
+   */
+  spendLink(secret: string): string | undefined {
+    const session = this.#sessions.get(hashOf(secret));
+    if (!session?.isLink) return undefined;
+    this.endSession(secret);
+    return this.#keep({ ...session, isLink: false });
+  }
+
+  /** False for a secret that is not a session's. */
+  endSession(secret: string): boolean {
+    return this.#sessions.delete(hashOf(secret));
+  }
+
+  #keep(session: Session): string {
+    const secret = newSecret();
+    this.#sessions.set(hashOf(secret), session);
+    return secret;
   }
 
   #find(name: string): shapes.Token | undefined {

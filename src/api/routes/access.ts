@@ -3,6 +3,7 @@ import { QuorateError } from '../../errors.ts';
 import { pageOf } from '../../node/paging.ts';
 import * as shapes from '../../node/shapes.ts';
 import { isoTime } from '../../node/times.ts';
+import { secretIn } from '../access/guard.ts';
 import { about, listOf, paging, params, type Routes } from './common.ts';
 
 const text = z.string().optional();
@@ -46,7 +47,7 @@ export const accessRoutes: Routes = (app, { node, tokens, changes, url }, done) 
       config: { access: 'read', refusesSessions: true },
       schema: about(
         'signIn',
-        'A link to the dashboard, with the powers of this token for 12 hours',
+        'A link that opens the dashboard once, with the powers of this token for 12 hours',
         shapes.session,
       ),
     },
@@ -60,6 +61,19 @@ export const accessRoutes: Routes = (app, { node, tokens, changes, url }, done) 
       const { token, expiresAt } = tokens.beginSession(caller);
       return { url: `${url()}/#token=${token}`, expiresAt: isoTime(expiresAt) };
     },
+  );
+  app.post(
+    '/sessions/current',
+    {
+      config: { access: 'read' },
+      schema: about('openLink', "Trade a link's token for one that was never in a link", shapes.spentLink),
+    },
+    (request) => ({ token: tokens.spendLink(secretIn(request)) }),
+  );
+  app.delete(
+    '/sessions/current',
+    { config: { access: 'read' }, schema: about('signOut', "End the caller's session", shapes.signedOut) },
+    (request) => ({ ended: tokens.endSession(secretIn(request)) }),
   );
   app.get(
     '/changes',

@@ -16,8 +16,17 @@ export const token = z.object({ name: z.string(), role, createdAt: time.optional
 export const issuedToken = token.extend({ token: z.string().describe('It is shown only this once.') });
 
 export const session = z.object({
-  url: z.string().describe('Opens the dashboard, signed in.'),
+  url: z.string().describe('Signs in the first browser that opens it.'),
   expiresAt: time,
+});
+export const spentLink = z.object({
+  token: z
+    .string()
+    .optional()
+    .describe("Takes the place of the link's. Absent if the caller's was no link's."),
+});
+export const signedOut = z.object({
+  ended: z.boolean().describe('False for a token that is not a session: it lasts until it is revoked.'),
 });
 
 export const change = z.object({
@@ -38,4 +47,5 @@ export type NewToken = z.infer<typeof newToken>;
 export type Token = z.infer<typeof token>;
 export type IssuedToken = z.infer<typeof issuedToken>;
 export type Session = z.infer<typeof session>;
+export type SpentLink = z.infer<typeof spentLink>;
 export type Change = z.infer<typeof change>;

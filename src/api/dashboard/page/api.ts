@@ -2,7 +2,7 @@
 import { QuorateError } from '../../../errors.ts';
 import type { Problem } from '../../problems.ts';
 import { withQuery } from './router.ts';
-import { session, signOut } from './session.ts';
+import { forget, session } from './session.ts';
 
 const READ_TIMEOUT_MS = 30_000;
 
@@ -19,7 +19,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
     throw new QuorateError('unavailable', 'The node did not answer.', 'Check that it is running.');
   });
   if (response.ok) return response;
-  if (response.status === 401 && token === session.value.token) signOut(true);
+  if (response.status === 401 && token === session.value.token) forget('refused');
   // A proxy in front of the node answers in its own format.
   const { detail, remedy } = (await response.json().catch(() => ({}))) as Partial<Problem>;
   const kind = response.status === 404 ? 'not-found' : 'failed';

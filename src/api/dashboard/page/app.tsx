@@ -146,7 +146,7 @@ function Shell(): VNode {
               <small>{caller.role === 'admin' ? 'May make changes' : 'Read only'}</small>
             </p>
           )}
-          <button type="button" onClick={() => signOut()}>
+          <button type="button" onClick={signOut}>
             Sign out
           </button>
         </footer>
@@ -156,6 +156,6 @@ function Shell(): VNode {
 }
 
 export function App(): VNode {
-  const { token, wasRefused = false } = useStore(session);
-  return token ? <Shell key={token} /> : <SignIn wasRefused={wasRefused} />;
+  const { token, isOpening, setback } = useStore(session);
+  return token ? <Shell key={token} /> : <SignIn isOpening={isOpening} setback={setback} />;
 }

@@ -29,7 +29,7 @@ function read(): Route {
   if (location.hash.startsWith('#token=')) {
     const link = location.hash;
     history.replaceState(null, '', '#/');
-    signIn(link);
+    void signIn(link);
   }
   const [, section = '', id, filters] = /^#\/?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/.exec(location.hash) ?? [];
   const query = new URLSearchParams(filters);

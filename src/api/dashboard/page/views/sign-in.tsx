@@ -3,23 +3,30 @@ import { Button, Field, textIn } from '../parts/controls.tsx';
 import { Brand } from '../parts/icon.tsx';
 import { Heading, Notice } from '../parts/layout.tsx';
 import { Command } from '../parts/text.tsx';
-import { signIn } from '../session.ts';
+import { signIn, type Setback } from '../session.ts';
 
 function submit(event: Event): void {
   event.preventDefault();
-  signIn(textIn(event.target as HTMLFormElement, 'token') ?? '');
+  void signIn(textIn(event.target as HTMLFormElement, 'token') ?? '');
 }
 
-export function SignIn({ wasRefused }: { wasRefused: boolean }): VNode {
+const SETBACKS: Record<Setback, [what: string, more: string]> = {
+  refused: [
+    'That token is wrong, or has expired.',
+    'A link works once. A sign-in lasts until you sign out or the node restarts, and 12 hours at most.',
+  ],
+  unanswered: ['The node did not answer.', 'Check that it is running, and open the link again.'],
+};
+
+export function SignIn({ isOpening, setback }: { isOpening?: boolean; setback?: Setback }): VNode {
   return (
     <main class="sign-in">
       <Brand />
       <form class="card form" onSubmit={submit}>
-        <Heading title="Sign in" />
-        {wasRefused && (
+        <Heading title={isOpening ? 'Signing in' : 'Sign in'} />
+        {setback && (
           <Notice tone="warn" icon="warning" role="alert">
-            <strong>That token is wrong, or has expired.</strong> A link lasts 12 hours, or until the node
-            restarts.
+            <strong>{SETBACKS[setback][0]}</strong> {SETBACKS[setback][1]}
           </Notice>
         )}
         <p>Run this on the node’s machine, and open the link that it prints.</p>
