@@ -59,21 +59,31 @@ export async function* decode(
   }
 }
 
+/** At least the first `bytes` of a stream, if it has so many, and the same stream. */
+export async function peek(
+  pieces: AsyncIterable<Buffer>,
+  bytes: number,
+): Promise<{ start: Buffer; body: Body }> {
+  const stream = pieces[Symbol.asyncIterator]();
+  const taken: Buffer[] = [];
+  let isWhole = false;
+  for (let count = 0; count <= bytes && !isWhole;) {
+    const next = await stream.next();
+    if (next.done) isWhole = true;
+    else count += taken[taken.push(next.value) - 1]!.length;
+  }
+  const start = Buffer.concat(taken);
+  async function* all(): AsyncGenerator<Buffer> {
+    yield start;
+    yield* { [Symbol.asyncIterator]: () => stream };
+  }
+  return { start, body: isWhole ? start : all() };
+}
+
 /** One Buffer if the stream turns out to be small, else the same stream. */
 export async function gather(
   pieces: AsyncIterable<Buffer>,
   mostBytes: number = WHOLE_BODY_BYTES,
 ): Promise<Body> {
-  const stream = pieces[Symbol.asyncIterator]();
-  const start: Buffer[] = [];
-  for (let bytes = 0; bytes <= mostBytes;) {
-    const next = await stream.next();
-    if (next.done) return Buffer.concat(start);
-    start.push(next.value);
-    bytes += next.value.length;
-  }
-  return (async function* () {
-    yield* start;
-    yield* { [Symbol.asyncIterator]: () => stream };
-  })();
+  return (await peek(pieces, mostBytes)).body;
 }

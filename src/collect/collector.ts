@@ -1,12 +1,15 @@
 import { abortedWith } from './abort.ts';
 import { CROWD, Crowds } from './crowds.ts';
 import type { Destination, Known } from './destination.ts';
-import { downloadListed, UNCHANGED, type Listed } from './download.ts';
+import { downloadListed, promiseIn, UNCHANGED, type Listed } from './download.ts';
 import { FetchError } from './fetch-error.ts';
 import type { Fetcher } from './fetcher.ts';
 import { OutageWatch } from './outage.ts';
+import { isHtmlType } from './page.ts';
 import type { Progress } from './report.ts';
 import type { Rejects } from './screen.ts';
+import type { SyncOptions } from './source.ts';
+import { isStandIn } from './stand-in.ts';
 
 /** More downloads than connections are under way, so that none idles while storage is busy. */
 const DOWNLOADS_PER_CONNECTION = 40;
@@ -18,6 +21,8 @@ export interface Wanted {
   url: string;
   /** The likeliest first. There are several when the source's lists disagree. */
   versions: Listed[];
+  /** What a link or a record says that it is. */
+  promisedType?: string;
   /** Fetch it even if the copy held looks right. */
   force: boolean;
   /** The lists disagree on whether it exists, so a 404 settles that and is no failure. */
@@ -28,9 +33,9 @@ export interface Wanted {
   before?: () => Promise<void>;
 }
 
-type Missing = [Wanted, Known | undefined];
+type Missing = [Wanted, Known | undefined, holdsStandIn?: boolean];
 
-export interface CollectOptions {
+export interface CollectOptions extends Pick<SyncOptions, 'readHeld' | 'withdraw'> {
   destination: Destination;
   fetcher: Fetcher;
   signal: AbortSignal;
@@ -68,8 +73,8 @@ export async function collect(
     return !page.done;
   }
 
-  async function fetchOne([wanted, known]: Missing): Promise<void> {
-    const { url, versions, obeysRobots } = wanted;
+  async function fetchOne([wanted, known, isWrong]: Missing): Promise<void> {
+    const { url, versions, obeysRobots, promisedType } = wanted;
     let bytes = 0;
     try {
       if (wanted.before) await wanted.before();
@@ -81,6 +86,8 @@ export async function collect(
         attempts: () => outage.attemptsFor(url),
         rejects: options.rejects,
         heldType: known?.mediaType,
+        promisedType,
+        followsViewers: true,
         validators: options.trustsValidators && mayBeUnchanged(wanted, known) ? known?.validators : undefined,
       });
       outage.answered(url);
@@ -91,6 +98,10 @@ export async function collect(
       else if (signal.aborted || !(error instanceof FetchError)) throw error;
       else {
         await outage.failed(url, error);
+        if (isWrong && !error.details.transient)
+          await options.withdraw?.(url, (body, mediaType) =>
+            isStandIn(body, mediaType, typePromisedFor(wanted)!),
+          );
         options.onFailure(wanted, error);
       }
     }
@@ -132,6 +143,23 @@ function mayBeUnchanged({ force, versions: [listed] }: Wanted, known: Known | un
   );
 }
 
+function typePromisedFor({ promisedType, versions: [listed = {}] }: Wanted): string | undefined {
+  return promisedType ?? promiseIn(listed);
+}
+
+/** A page may have been kept before anything said what the URL should be. */
+async function holdsStandIn(wanted: Wanted, { rejects, readHeld }: CollectOptions): Promise<boolean> {
+  const {
+    url,
+    versions: [listed = {}],
+  } = wanted;
+  const type = typePromisedFor(wanted);
+  const isVouchedFor = listed.hash !== undefined || listed.length !== undefined;
+  if (type === undefined || isHtmlType(type) || isVouchedFor || rejects === 'nothing') return false;
+  const body = await readHeld?.(url);
+  return body !== undefined && isStandIn(body, 'text/html', type);
+}
+
 async function* missingPages(
   plan: AsyncIterable<Wanted[]>,
   options: CollectOptions,
@@ -140,9 +168,13 @@ async function* missingPages(
     for (let start = 0; start < batch.length; start += KNOWN_PAGE) {
       const page = batch.slice(start, start + KNOWN_PAGE);
       const known = await options.destination.known(page.map((wanted) => wanted.url));
-      const missing = page
-        .map((wanted, i): Missing => [wanted, known[i]])
-        .filter((pair) => !options.isCurrent(...pair) || pair[1]?.isDoubted);
+      const missing: Missing[] = [];
+      for (const [i, wanted] of page.entries()) {
+        const isPage = isHtmlType(known[i]?.mediaType);
+        const isWrong = isPage && (await holdsStandIn(wanted, options));
+        const held = isWrong ? { ...known[i]!, isDoubted: true } : known[i];
+        if (!options.isCurrent(wanted, held) || held?.isDoubted) missing.push([wanted, held, isWrong]);
+      }
       options.onProgress({ done: page.length - missing.length, total: page.length, bytes: 0 });
       yield missing;
     }

@@ -10,6 +10,8 @@ export interface Validators {
   charset?: string;
   /** A fingerprint of the masks that it was kept under. Under others it must be fetched again. */
   masks?: number;
+  /** Its Link header names files. That is not kept, and a 304 need not repeat it, so a crawl asks for the page whole. */
+  hasSignposts?: boolean;
   /** The documents that describe it, by its source's lists. */
   describedBy?: string[];
 }

@@ -1,12 +1,16 @@
 import { charsetIn, encodingNamed } from './charset.ts';
-import { chunksOf, codingOf, decode, gather, withoutCoding } from './coding.ts';
+import { chunksOf, codingOf, decode, gather, peek, withoutCoding } from './coding.ts';
+import { linksIn } from './crawl/links.ts';
 import type { Capture, Destination, HashAlgorithm, Staged } from './destination.ts';
 import { headerOf, type Reply } from './exchange.ts';
 import { FetchError, MismatchError } from './fetch-error.ts';
 import type { Fetcher, RequestOptions } from './fetcher.ts';
 import { validatorsOf } from './http/validators.ts';
-import { couldBeRefusal, refusalIn, rejectedTextIn, type Rejects } from './screen.ts';
-import { normalizeUrl } from './url.ts';
+import { mediaTypeOf } from './page.ts';
+import { breachIn, couldBeRefusal, refusalIn, rejectedTextIn, type Answer, type Rejects } from './screen.ts';
+import { TELLING_BYTES } from './stand-in.ts';
+import { normalizeUrl, originOf } from './url.ts';
+import { filesShownBy, mayBeShown } from './viewer.ts';
 
 /** What a source says about one version of a resource. */
 export interface Listed {
@@ -28,6 +32,10 @@ export interface DownloadOptions extends RequestOptions {
   rejects?: Rejects;
   /** The media type of the copy held. */
   heldType?: string;
+  /** What a link or a record says that it is. */
+  promisedType?: string;
+  /** Redirects are followed, so a viewer is too: the file that it shows is taken for this URL's. */
+  followsViewers?: boolean;
 }
 
 export interface Download extends Staged {
@@ -39,6 +47,19 @@ const MIRRORS_TRIED = 3;
 
 /** Thrown when the answer to a conditional request is 304. */
 export const UNCHANGED = new Error('The resource has not changed.');
+
+/** Something else came in place of the file. If it is a viewer, the file is among `shown`. */
+export class StandInError extends FetchError {
+  override readonly name: string = 'StandInError';
+  readonly expectedType: string;
+  readonly shown: string[];
+
+  constructor(url: string, reason: string, expectedType: string, shown: string[]) {
+    super(url, reason);
+    this.expectedType = expectedType;
+    this.shown = shown;
+  }
+}
 
 /** Fetches one URL and stages it. The caller keeps or discards it. A FetchError blames the source. */
 export async function download(url: string, options: DownloadOptions): Promise<Staged> {
@@ -60,11 +81,35 @@ export async function downloadListed(
         options,
       );
     } catch (error) {
+      if (error instanceof StandInError) return downloadShown(url, listed, error, options);
       if (!(error instanceof MismatchError)) throw error;
       mismatch ??= error;
     }
   }
   throw mismatch;
+}
+
+async function downloadShown(
+  url: string,
+  listed: Listed,
+  standIn: StandInError,
+  options: DownloadOptions,
+): Promise<Download> {
+  const destination: DownloadOptions['destination'] = {
+    async stage(capture, body) {
+      if (!mayBeShown(capture.mediaType, standIn.expectedType)) throw standIn;
+      // The file's validators say nothing of its viewer, which is what the next sync asks for.
+      return options.destination.stage({ ...capture, validators: undefined }, body);
+    },
+  };
+  for (const from of standIn.shown) {
+    try {
+      return await downloadEitherForm(url, listed, { ...options, destination, from, validators: undefined });
+    } catch (error) {
+      if (!(error instanceof FetchError) || error.details.transient) throw error;
+    }
+  }
+  throw standIn;
 }
 
 /** Mirrors are believed only because the listed hash is checked. If all fail, the source's own failure is told. */
@@ -126,32 +171,53 @@ async function stageDecoded(
   }
 }
 
-/** A body too large to come whole is no refusal. */
+/** A body too large to come whole is a refusal only if it is not of the type expected. */
 async function stageScreened(
   url: string,
   listed: Listed,
   reply: Reply,
   options: DownloadOptions,
 ): Promise<Download> {
-  const { destination, rejects = [], heldType, from = url } = options;
+  const { destination, rejects = [], from = url } = options;
   const { body, headers } = reply;
   const isVouchedFor = listed.hash !== undefined || listed.length !== undefined;
-  if (rejects === 'nothing' || !Buffer.isBuffer(body) || (isVouchedFor && rejects.length === 0))
+  if (rejects === 'nothing' || (isVouchedFor && (rejects.length === 0 || !Buffer.isBuffer(body))))
     return stage(url, listed, reply, destination);
-  const contentType = headerOf(headers, 'content-type');
-  const answer = {
+  const promisedType = options.promisedType ?? promiseIn(listed);
+  const { start, body: whole } = Buffer.isBuffer(body)
+    ? { start: body, body }
+    : await peek(body, TELLING_BYTES);
+  const answer: Answer = {
     url: from,
     finalUrl: reply.url,
-    body,
-    mediaType: mediaTypeOf(contentType),
+    body: start,
+    mediaType: mediaTypeOf(headerOf(headers, 'content-type')),
     charset: encodingNamed(charsetIn(headers)),
-    expectedType: mediaTypeOf(listed.mediaType) ?? heldType,
+    expectedType: promisedType ?? options.heldType,
+    isPromised: promisedType !== undefined,
   };
-  const refusal = rejectedTextIn(answer, rejects) ?? (isVouchedFor ? undefined : refusalIn(answer));
+  const isWhole = Buffer.isBuffer(whole);
+  const rejection = isWhole ? rejectedTextIn(answer, rejects) : undefined;
+  const refusal = rejection ?? (isVouchedFor ? undefined : (isWhole ? refusalIn : breachIn)(answer));
+  if (refusal && breachIn(answer)) {
+    const shown = options.followsViewers && !rejection ? shownBy(answer) : [];
+    throw new StandInError(url, refusal, answer.expectedType!, shown);
+  }
   if (refusal) throw new FetchError(url, refusal);
-  const staged: Download = await stage(url, listed, reply, destination);
-  staged.isDoubtful = !isVouchedFor && couldBeRefusal(answer);
+  const staged: Download = await stage(url, listed, { headers, body: whole }, destination);
+  staged.isDoubtful = isWhole && !isVouchedFor && couldBeRefusal(answer);
   return staged;
+}
+
+/** A list gives `application/octet-stream` for whatever its maker could not name, pages too. */
+export function promiseIn({ mediaType }: Listed): string | undefined {
+  const type = mediaTypeOf(mediaType);
+  return type === 'application/octet-stream' ? undefined : type;
+}
+
+function shownBy({ url, finalUrl, body, charset }: Answer): string[] {
+  const links = linksIn({ url: finalUrl, syntax: 'html', charset, bytes: body });
+  return filesShownBy(url, links).filter((each) => originOf(each) === originOf(url));
 }
 
 /** Stages bytes that are already at hand, as from a package, if they fit what was listed. */
@@ -190,8 +256,4 @@ function differenceOf(
   }
   if (listed.length === undefined || listed.length === staged.length) return undefined;
   return `the listed length is ${listed.length}, but the body has ${staged.length} bytes`;
-}
-
-export function mediaTypeOf(contentType: string | undefined): string | undefined {
-  return contentType?.match(/^[\w.+-]{1,127}\/[\w.+-]{1,127}/)?.[0].toLowerCase();
 }

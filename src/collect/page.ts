@@ -103,3 +103,7 @@ function plainlyShowsMore(body: Buffer, mostText: number): boolean {
 export function quoted(text: string): string {
   return JSON.stringify(text.length > 160 ? `${text.slice(0, 160)}…` : text);
 }
+
+export function mediaTypeOf(contentType: string | undefined): string | undefined {
+  return contentType?.match(/^[\w.+-]{1,127}\/[\w.+-]{1,127}/)?.[0].toLowerCase();
+}

@@ -1,6 +1,7 @@
 /** Tells a login page or an error that came with status 200 from the resource that was asked for. */
 import { lookup } from 'mime-types';
 import { isHtml, isHtmlType, quoted, readPage, squeezed, type Page } from './page.ts';
+import { breachOf, isDocumentType, isNote, NOTE_TYPE, standInOf } from './stand-in.ts';
 import { originOf } from './url.ts';
 
 /** Text that marks a page as a refusal, beside the signs that are always looked for. `nothing` takes every page. */
@@ -11,10 +12,6 @@ export const MOST_REFUSAL_TEXT = 3000;
 /** With less than this beside it, a password field is all that a page is for. */
 const MOST_FORM_TEXT = 300;
 
-/** An error in a few words, where a document should be. */
-const MOST_NOTE_BYTES = 1024;
-const NOTE_TYPE = /^text\/(?:plain|html)$|^application\/(?:problem\+)?json$/;
-
 const STATUS = String.raw`(?:(?:http )?(?:error )?40[134](?: error)?)`;
 const MISSING = String.raw`(?:(?:page|file|item|article|resource|content|document) )?(?:not found|not available|does not exist)`;
 const DENIED =
@@ -24,8 +21,6 @@ const REFUSING = new RegExp(`^(?:${STATUS}|(?:${STATUS} )?(?:${MISSING}|${DENIED
 const LOGIN_PATH =
   /\/(?:(?:password-|ldap-|show|wp-)?log-?(?:in|on)|sign[-_]?in|sso|shibboleth|saml2?|idp|wayf)(?:\.\w+)?(?:\/|$)/i;
 const ERROR_PATH = /\b(?:40[134]|not-?found|error)(?:\.\w+|\/)?$/i;
-const DOCUMENT_TYPE =
-  /^(?:image|audio|video)\/|^application\/(?:(?:x-)?pdf|epub\+zip|zip|gzip|msword|vnd\.open|vnd\.oasis)/;
 
 const LOGIN_HOST = /^https?:\/\/(?:log[io]n|signin|sso|idp|shibboleth|wayf|auth)\./;
 const MISSING_QUOTED = new RegExp(
@@ -42,11 +37,16 @@ export interface Answer {
   charset?: string;
   /** What the source lists it as, or else what the copy held is. */
   expectedType: string | undefined;
+  /** `expectedType` is the source's word. A copy held binds only if it is a document, since a text may become a page. */
+  isPromised?: boolean;
 }
 
 /** Whether several URLs that gave this same body would show it to be none of them. A file may well have twins. */
 export function couldBeRefusal(answer: Answer): boolean {
-  return isHtml(answer.body, answer.mediaType) || (isNote(answer) && isNoteOutOfPlace(answer));
+  return (
+    isHtml(answer.body, answer.mediaType) ||
+    (isNote(answer.body, answer.mediaType) && isNoteOutOfPlace(answer))
+  );
 }
 
 export function isLoginUrl(url: string): boolean {
@@ -74,17 +74,22 @@ export function rejectedTextIn(answer: Answer, rejects: readonly string[]): stri
 
 /** For a body that no listed hash or length vouches for. */
 export function refusalIn(answer: Answer): string | undefined {
-  return isHtml(answer.body, answer.mediaType) ? refusalInPage(answer) : refusalInNote(answer);
+  return isHtml(answer.body, answer.mediaType)
+    ? (refusalInPage(answer) ?? breachIn(answer) ?? refusalByName(answer))
+    : (breachIn(answer) ?? refusalInNote(answer));
+}
+
+/** Why it is not of the type that is expected. */
+export function breachIn({ body, mediaType, expectedType, isPromised }: Answer): string | undefined {
+  return isPromised || isDocumentType(expectedType)
+    ? breachOf(standInOf(body, mediaType), expectedType)
+    : undefined;
 }
 
 function refusalInNote(answer: Answer): string | undefined {
-  const { body, expectedType } = answer;
-  if (body.length === 0)
-    return isDocumentType(expectedType) ? `it should be ${expectedType}, but is empty` : undefined;
-  if (!isNote(answer)) return undefined;
-  const text = squeezed(body.toString());
-  if (isDocumentType(expectedType)) return `it should be ${expectedType}, but is the text ${quoted(text)}`;
-  return isNoteOutOfPlace(answer) && REFUSING.test(text) ? `it is only the text ${quoted(text)}` : undefined;
+  if (!isNote(answer.body, answer.mediaType) || !isNoteOutOfPlace(answer)) return undefined;
+  const text = squeezed(answer.body.toString());
+  return REFUSING.test(text) ? `it is only the text ${quoted(text)}` : undefined;
 }
 
 /** A script that dies gives a line of text, or nothing at all, where its page or file should be. */
@@ -92,19 +97,7 @@ function isNoteOutOfPlace({ url, mediaType, expectedType }: Answer): boolean {
   return isHtmlType(mediaType) || isHtmlType(expectedType) || isDocumentType(typeByNameOf(url));
 }
 
-function isNote({ body, mediaType = '' }: Answer): boolean {
-  return (
-    body.length < MOST_NOTE_BYTES &&
-    NOTE_TYPE.test(mediaType) &&
-    !/^(?:%PDF|<)|\0/.test(body.toString('latin1'))
-  );
-}
-
-function isDocumentType(mediaType: string | undefined): boolean {
-  return DOCUMENT_TYPE.test(mediaType ?? '');
-}
-
-function refusalInPage({ url, finalUrl, body, expectedType }: Answer): string | undefined {
+function refusalInPage({ url, finalUrl, body }: Answer): string | undefined {
   const path = pathOf(url);
   const page = readPage(body, MOST_REFUSAL_TEXT);
   // A site may list its own login and error pages.
@@ -116,9 +109,12 @@ function refusalInPage({ url, finalUrl, body, expectedType }: Answer): string | 
   }
   if (LOGIN_PATH.test(pathOf(finalUrl)) && !LOGIN_PATH.test(path))
     return `it leads to the login page ${originOf(finalUrl)}${pathOf(finalUrl)}`;
-  if (isDocumentType(expectedType)) return `it should be ${expectedType}, but is an HTML page`;
+  return undefined;
+}
+
+function refusalByName({ url, body, expectedType }: Answer): string | undefined {
   const typeByName = isHtmlType(expectedType) ? '' : typeByNameOf(url);
-  return isDocumentType(typeByName) && !isAboutFile(path, body)
+  return isDocumentType(typeByName) && !isAboutFile(pathOf(url), body)
     ? `its name says ${typeByName}, but it is an HTML page`
     : undefined;
 }

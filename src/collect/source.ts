@@ -40,6 +40,8 @@ export interface SyncOptions extends Visit {
   destination: Destination;
   /** The body that is served for a URL, if it is intact and of at most 4 MiB. */
   readHeld?: (url: string) => Promise<Buffer | undefined>;
+  /** If what is served for a URL is wrong, the last version that is not is served again, or else none. */
+  withdraw?: (url: string, isWrong: (body: Buffer, mediaType: string) => boolean) => Promise<void>;
   bookmarks?: Bookmarks;
   /** Called for every resource. */
   onProgress?: (progress: Progress) => void;
@@ -78,7 +80,7 @@ export interface SourceKind {
   refetch(
     url: string,
     visit: Visit,
-    options: Pick<DownloadOptions, 'destination' | 'rejects' | 'heldType'>,
+    options: Pick<DownloadOptions, 'destination' | 'rejects' | 'heldType' | 'promisedType'>,
   ): Promise<Staged>;
   /** For a kind that checks its own permission. It gives the statement, if one was needed, or throws. */
   permitted?(visit: Visit): Promise<string | undefined>;

@@ -7,6 +7,8 @@ import { decodeNote, encodeNote, type SoftState } from './soft-state.ts';
 
 const BUFFERED = 200;
 const STAMP = 'stamp';
+/** Bookmarks of another layout are dropped. */
+const LAYOUT = 2;
 
 const prefixOf = (id: string): string => `bookmark ${sha256(id).slice(0, 24)} `;
 
@@ -28,7 +30,7 @@ export class SavedBookmarks implements Bookmarks {
   /** They hold for one batch, under one set of rules. */
   static async open(state: SoftState, summary: Summary): Promise<SavedBookmarks> {
     const { id, definedAt, batch, source, rejects } = summary;
-    const stamp = JSON.stringify([definedAt, batch, source, rejects]);
+    const stamp = JSON.stringify([LAYOUT, definedAt, batch, source, rejects]);
     const key = prefixOf(id) + STAMP;
     const isResumed = decodeNote(await state.get(key).catch(() => undefined)) === stamp;
     if (!isResumed) {

@@ -11,7 +11,7 @@ import { sha256, urlKeyOf, versionDigestOf } from './digests.ts';
 import { Intake } from './intake.ts';
 import type { VersionRecord } from './journal.ts';
 import { readAsCollected } from './reading.ts';
-import { chunksOf, heldIn, servedIn, type UrlRow } from './rows.ts';
+import { chunksOf, heldIn, servedIn, type HeldBody, type UrlRow } from './rows.ts';
 import { discard, stageBytes, stageStream } from './staging.ts';
 
 /** Each streamed body takes a segment, so only a few more than the connections are let in while others are hashed. */
@@ -133,6 +133,25 @@ export class Collection implements Destination {
   delete(url: string, at?: number): Promise<void> {
     const isDated = at === undefined ? undefined : true;
     return this.#intake.add({ url, at: at ?? Date.now(), isDated, by: 'source', counts: this.counts });
+  }
+
+  /** The wrong versions stay in the URL's history. One that is too large for a page, or cannot be read, is not wrong. */
+  async withdraw(url: string, isWrong: (body: Buffer, mediaType: string) => boolean): Promise<void> {
+    await this.drain();
+    const urlKey = urlKeyOf(url);
+    const [row] = await this.#archive.rows.get('url', [urlKey]);
+    if (!row || !ownCurrent(row)) return;
+    const held = new Map(heldIn(urlKey, row).map((version) => [version.ordinal, version]));
+    let right: HeldBody | undefined;
+    for (const { ordinal } of row.observations.toReversed()) {
+      right = ordinal === undefined ? undefined : held.get(ordinal);
+      const [form] =
+        right && right.length <= CHUNK_BYTES ? await readAsCollected(this.#archive, [right]) : [];
+      if (!form || !isWrong(form.bytes, unlabelled(form.mediaType))) break;
+      right = undefined;
+    }
+    if (right?.current) return;
+    await this.#intake.add({ url, at: Date.now(), digest: right?.digest, by: 'source', counts: this.counts });
   }
 
   #provenanceOf({ url, headers, mediaType, at, sourceDate }: Capture): Omit<Arrival, 'body'> {

@@ -4,6 +4,7 @@
  */
 import { QuorateError } from '../../errors.ts';
 import type { Redirect } from '../redirect.ts';
+import type { StandIn } from '../stand-in.ts';
 import type { Links } from './links.ts';
 
 export interface Trouble {
@@ -16,6 +17,9 @@ export interface Bookmark {
   sha256?: string;
   /** Those that the copy held may not give again. */
   links?: Links;
+  standIn?: StandIn;
+  /** The answer waits for a verdict and is not held, so `links` has all its links. */
+  isWithheld?: boolean;
   redirect?: Redirect;
   trouble?: Trouble;
 }

@@ -3,10 +3,12 @@ import { charsetIn } from '../charset.ts';
 import { gather } from '../coding.ts';
 import type { Destination, Known, Staged } from '../destination.ts';
 import { downloadListed, UNCHANGED, type Download, type DownloadOptions } from '../download.ts';
-import { WHOLE_BODY_BYTES } from '../exchange.ts';
+import { headerOf, WHOLE_BODY_BYTES } from '../exchange.ts';
 import { fingerprint } from '../fingerprint.ts';
+import { isSignpost, typedLinksIn } from '../promised.ts';
 import { REDIRECT_TYPE, redirectBody, type Redirect } from '../redirect.ts';
 import type { SyncOptions } from '../source.ts';
+import { standInOf, type StandIn } from '../stand-in.ts';
 import type { CallOptions } from './caller.ts';
 import { syntaxOf } from './link-reader.ts';
 import type { Document } from './links.ts';
@@ -18,6 +20,9 @@ export interface Captured {
   staged?: Download;
   /** Undefined for what has no links. */
   document?: Document | 'too large';
+  mediaType: string;
+  /** What it is, if it could not pass for every kind of file. */
+  standIn?: StandIn;
 }
 
 export type CaptureOptions = DownloadOptions &
@@ -35,17 +40,28 @@ export async function capture(
     : undefined;
   const isMaskable = (mediaType = ''): boolean => /^text\/|xml|json/.test(mediaType);
   const mayBeUnchanged =
-    known && !known.isDoubted && (!isMaskable(known.mediaType) || known.validators?.masks === masks);
-  let document: Captured['document'];
+    known &&
+    !known.isDoubted &&
+    !known.validators?.hasSignposts &&
+    (!isMaskable(known.mediaType) || known.validators?.masks === masks);
+  let captured!: Captured;
   const stage: Destination['stage'] = async (arrival, arriving) => {
     const charset = charsetIn(arrival.headers);
     const syntax = syntaxOf(url, arrival.mediaType);
-    if (arrival.validators) Object.assign(arrival.validators, { charset, masks });
-    document = undefined;
-    if (!syntax) return options.destination.stage(arrival, arriving);
-    const bytes = Buffer.isBuffer(arriving) ? arriving : await gather(arriving, MOST_DOCUMENT_MIB * 2 ** 20);
-    document = Buffer.isBuffer(bytes) ? { url, syntax, charset, bytes } : 'too large';
-    const isStreamed = Buffer.isBuffer(bytes) && bytes.length > WHOLE_BODY_BYTES;
+    const { mediaType } = arrival;
+    const link = syntax && headerOf(arrival.headers, 'link');
+    const hasSignposts = link !== undefined && typedLinksIn(link).some(isSignpost);
+    if (arrival.validators) Object.assign(arrival.validators, { charset, masks, hasSignposts });
+    const bytes =
+      !syntax || Buffer.isBuffer(arriving) ? arriving : await gather(arriving, MOST_DOCUMENT_MIB * 2 ** 20);
+    captured = Buffer.isBuffer(bytes)
+      ? {
+          mediaType,
+          document: syntax && { url, syntax, charset, link, bytes },
+          standIn: standInOf(bytes, mediaType),
+        }
+      : { mediaType, document: syntax && 'too large' };
+    const isStreamed = syntax && Buffer.isBuffer(bytes) && bytes.length > WHOLE_BODY_BYTES;
     return options.destination.stage(arrival, isStreamed ? streamOf(bytes) : bytes);
   };
   try {
@@ -55,7 +71,7 @@ export async function capture(
       heldType: known?.mediaType,
       validators: mayBeUnchanged ? known.validators : undefined,
     });
-    return { staged, document };
+    return { ...captured, staged };
   } catch (error) {
     if (error !== UNCHANGED) throw error;
     return (
@@ -70,10 +86,14 @@ export async function recall(
   known: Known,
   { readHeld }: Pick<SyncOptions, 'readHeld'>,
 ): Promise<Captured | undefined> {
+  const { mediaType = 'application/octet-stream' } = known;
   const syntax = syntaxOf(url, known.mediaType);
-  if (!syntax) return {};
+  if (!syntax) return { mediaType };
   const bytes = await readHeld?.(url);
-  return bytes && { document: { url, syntax, charset: known.validators?.charset, bytes } };
+  const charset = known.validators?.charset;
+  return (
+    bytes && { mediaType, document: { url, syntax, charset, bytes }, standIn: standInOf(bytes, mediaType) }
+  );
 }
 
 export function stageRedirect(

@@ -1,5 +1,6 @@
 /** What an HTML page or an SVG image refers to. */
 import { parseSrcset } from 'srcset';
+import { typeOfMeta, type TypedLink } from '../promised.ts';
 import { referencesInCss } from './css-links.ts';
 import { eachTag, withoutEntities } from './tags.ts';
 
@@ -9,6 +10,9 @@ export interface References {
   links: Set<string>;
   /** What is needed to show the page. */
   requisites: Set<string>;
+  /** What it shows in a frame, or goes on to by itself. */
+  embeds: Set<string>;
+  typed: TypedLink[];
   asksForPassword: boolean;
 }
 
@@ -24,8 +28,18 @@ export const REFRESH = /^\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*
 const MAX_SRCSET_LENGTH = 16 * 1024;
 export const MAX_SRCDOC_DEPTH = 3;
 
+/** By tag, the attribute whose target its `type` describes. */
+const TYPED = new Map(
+  Object.entries({ a: 'href', area: 'href', link: 'href', object: 'data', embed: 'src', source: 'src' }),
+);
+const EMBEDDING = /^(?:i?frame|embed|object)$/;
+
+export function noReferences(): References {
+  return { links: new Set(), requisites: new Set(), embeds: new Set(), typed: [], asksForPassword: false };
+}
+
 export function referencesInHtml(html: string, decode: Decode): References {
-  const found: References = { links: new Set(), requisites: new Set(), asksForPassword: false };
+  const found = noReferences();
   const note = (among: Set<string>, reference: string): void => {
     const mark = reference.indexOf('#');
     const text = (mark < 0 ? reference : reference.slice(0, mark)).trim();
@@ -62,6 +76,14 @@ export function referencesInHtml(html: string, decode: Decode): References {
           case 'data':
             if (tag === 'object') need(textOf(value));
             break;
+          case 'type':
+            if (TYPED.has(tag))
+              found.typed.push({
+                href: get(TYPED.get(tag)!),
+                rel: tag === 'link' ? get('rel') : undefined,
+                type: textOf(value),
+              });
+            break;
           case 'longdesc':
             note(found.links, textOf(value));
             break;
@@ -78,15 +100,19 @@ export function referencesInHtml(html: string, decode: Decode): References {
             if (depth < MAX_SRCDOC_DEPTH) read(textOf(value), (same) => same, depth + 1);
         }
       }
-      if (tag === 'style') referencesInCss(decoded(text)).forEach(need);
+      if (EMBEDDING.test(tag)) note(found.embeds, get('src') || get('data'));
+      else if (tag === 'style') referencesInCss(decoded(text)).forEach(need);
       else if (tag === 'input') found.asksForPassword ||= get('type').toLowerCase() === 'password';
       else if (tag === 'param' && URL_PARAMS.test(get('name'))) need(get('value'));
       else if (tag === 'meta') {
         const [name, content] = [get('name') || get('property'), get('content')];
-        if (LINK_METAS.test(name)) note(found.links, content);
-        else if (REQUISITE_METAS.test(name)) need(content);
+        if (LINK_METAS.test(name)) {
+          note(found.links, content);
+          found.typed.push({ href: content, type: typeOfMeta(name) });
+        } else if (REQUISITE_METAS.test(name)) need(content);
         else if (get('http-equiv').toLowerCase() === 'refresh')
-          note(found.links, REFRESH.exec(content)?.slice(1).join('') ?? '');
+          for (const among of [found.links, found.embeds])
+            note(among, REFRESH.exec(content)?.slice(1).join('') ?? '');
       }
     });
   }

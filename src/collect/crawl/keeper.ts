@@ -9,8 +9,10 @@ import type { Report } from '../report.ts';
 import type { SyncOptions } from '../source.ts';
 import { ledToLogin } from './caller.ts';
 import { stageRedirect } from './capture.ts';
+import { Expectations } from './expectations.ts';
 import { MOST_HOPS } from './frontier.ts';
 import { Tally } from './traps.ts';
+import { WaitingRoom } from './waiting-room.ts';
 
 const CROWDED = `the same answer came for ${CROWD} or more URLs, so it is taken for a login or an error page`;
 
@@ -23,29 +25,45 @@ interface Suspect {
 export class Keeper {
   /** Redirects to these are refusals. */
   readonly loginPages = new UrlSet();
+  readonly expectations: Expectations;
   readonly #destination: Destination;
   readonly #report: Report;
   readonly #screens: boolean;
   readonly #crowds: Crowds<Suspect>;
   readonly #redirects: Table<Redirect>;
+  readonly #waiting = new WaitingRoom();
   readonly #pathsOfBody = new Tally();
 
-  constructor({ destination, rejects }: SyncOptions, spool: Spool, report: Report) {
+  constructor(options: SyncOptions, spool: Spool, report: Report) {
+    const { destination, rejects } = options;
     this.#destination = destination;
     this.#report = report;
     this.#screens = rejects !== 'nothing';
     this.#redirects = spool.table();
+    this.expectations = new Expectations(options, spool, report, this.#redirects);
     this.#crowds = new Crowds(
       ({ url }) => report.fail(url, CROWDED),
       ({ key }) => key,
     );
   }
 
+  /** A short page may be a login page or an empty shell, so it waits for the promises of the rest of the crawl. */
+  keep(
+    url: string,
+    staged: Download,
+    known: Known | undefined,
+    shortPage?: { isGate: boolean },
+  ): Promise<void> {
+    const keep = (): Promise<void> => this.#keep(url, staged, known, shortPage?.isGate === true);
+    const mayWait = shortPage && staged.isDoubtful && staged.sha256 !== known?.sha256;
+    return mayWait ? this.#waiting.add(url, staged, keep) : keep();
+  }
+
   /**
    * Sort orders, aliases and the shell of a scripted site all give one page for many URLs. So that counts against a
    * page only if it would replace pages that differed, or is short and asks for a password.
    */
-  keep(url: string, staged: Download, known: Known | undefined, isGate: boolean): Promise<void> {
+  #keep(url: string, staged: Download, known: Known | undefined, isGate: boolean): Promise<void> {
     if (!staged.isDoubtful) return staged.keep();
     if (isGate) return this.#crowds.add({ url, key: url.split('?', 1)[0]! }, staged);
     if (!url.includes('?') && this.#pathsOfBody.add(staged.sha256) === CROWD)
@@ -61,14 +79,16 @@ export class Keeper {
     await this.#redirects.put([[url, redirect]]);
   }
 
-  async finish(): Promise<void> {
+  async finish(wasAsked: (url: string) => boolean): Promise<void> {
+    await this.#release();
     for await (const page of this.#redirects.pages()) {
       const known = await this.#destination.known(page.map(([url]) => url));
       await Promise.all(
         page.map(async ([url, redirect], index) => {
-          const objection = await this.#objectionTo(url, redirect);
-          if (objection) return this.#report.fail(url, objection);
           const held = known[index];
+          const breach = await this.expectations.judgeRedirect(url, redirect, held, wasAsked);
+          const objection = (await this.#objectionTo(url, redirect)) ?? breach;
+          if (objection) return this.#report.fail(url, objection);
           // A paywall's query names the item that it withholds.
           const likeness =
             held?.mediaType === REDIRECT_TYPE
@@ -82,8 +102,13 @@ export class Keeper {
   }
 
   /** For a crawl that ends early. If storage is what failed, the first error says so. */
-  giveUp(): Promise<void> {
-    return this.#crowds.giveUp().catch(() => {});
+  async giveUp(): Promise<void> {
+    await this.#release().catch(() => {});
+    await this.#crowds.giveUp().catch(() => {});
+  }
+
+  #release(): Promise<void> {
+    return this.#waiting.empty((url) => this.expectations.allows(url));
   }
 
   #replace(url: string, staged: Staged, known: Known | undefined, likeness?: string): Promise<void> {

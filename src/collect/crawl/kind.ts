@@ -1,7 +1,7 @@
 /** A crawl as a kind of source. */
 import { hash } from 'node:crypto';
 import type { Destination } from '../destination.ts';
-import { download } from '../download.ts';
+import { download, StandInError } from '../download.ts';
 import { headerOf } from '../exchange.ts';
 import { FetchError } from '../fetch-error.ts';
 import { UrlSet } from '../fingerprint.ts';
@@ -9,6 +9,7 @@ import { Spool } from '../oai/spool.ts';
 import { Report } from '../report.ts';
 import { Spool as Pages } from '../resourcesync/spool.ts';
 import type { Listing, Offered, SourceKind, SyncOptions, Visit } from '../source.ts';
+import { breach } from '../stand-in.ts';
 import { Redirected } from './caller.ts';
 import { stageRedirect } from './capture.ts';
 import { siteOf } from './site.ts';
@@ -29,8 +30,12 @@ export const crawl: SourceKind = {
     try {
       return await download(url, { ...options, fetcher: caller, signal: visit.signal });
     } catch (error) {
-      if (error instanceof Redirected) return stageRedirect(options.destination, url, error.redirect);
-      throw error;
+      if (!(error instanceof Redirected)) throw error;
+      const { promisedType, rejects } = options;
+      // Only a crawl can tell whether a redirect leads to the file.
+      if (promisedType && rejects !== 'nothing')
+        throw new StandInError(url, breach(promisedType, 'redirects'), promisedType, []);
+      return stageRedirect(options.destination, url, error.redirect);
     }
   },
   permitted: async (visit) => (await siteOf(visit)).consent.statement,

@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { Piscina } from 'piscina';
 import { poolOf } from '../../pool.ts';
 import { isHtmlType } from '../page.ts';
+import { LINK_SET_TYPE } from '../promised.ts';
 import unmaskedLinksIn from './link-task.ts';
 import type { Document, Links } from './links.ts';
 
@@ -30,6 +31,7 @@ export async function readLinks(document: Document, masks: string[] | undefined)
 export function syntaxOf(url: string, mediaType: string | undefined): Document['syntax'] | undefined {
   if (isHtmlType(mediaType) || mediaType === 'image/svg+xml') return 'html';
   if (mediaType === 'text/css') return 'css';
+  if (LINK_SET_TYPE.test(mediaType ?? '')) return 'linkset';
   if (mediaType !== 'application/octet-stream') return undefined;
   const path = url.split('?', 1)[0]!;
   return /(?:\/|\.x?html?)$/i.test(path) ? 'html' : /\.css$/i.test(path) ? 'css' : undefined;

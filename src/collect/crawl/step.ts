@@ -6,14 +6,16 @@ import { readPage } from '../page.ts';
 import type { Redirect } from '../redirect.ts';
 import { MOST_REFUSAL_TEXT, saysLogin, saysMissing } from '../screen.ts';
 import type { SyncOptions } from '../source.ts';
+import type { StandIn } from '../stand-in.ts';
 import type { Bookmark, Trouble } from './bookmarks.ts';
 import { Redirected } from './caller.ts';
 import { capture, MOST_DOCUMENT_MIB, recall } from './capture.ts';
+import { fileTypeOf } from './expectations.ts';
 import type { Findings } from './findings.ts';
 import type { Lead } from './frontier.ts';
 import type { Keeper } from './keeper.ts';
 import { readLinks } from './link-reader.ts';
-import { MOST_LINKS_MIB, type Document, type Links } from './links.ts';
+import { joinLinks, MOST_LINKS_MIB, type Document, type Links } from './links.ts';
 import type { Renderer } from './renderer.ts';
 import type { Site } from './site.ts';
 
@@ -79,6 +81,7 @@ export class Stepper {
       await this.outage.failed(url, error);
       const trouble = troubleOf(task, error);
       if (trouble.kind === 'broken' && error.gone && task.known) await destination.delete(url);
+      else await this.#parts.keeper.expectations.noteFailure(url, task.known, !error.details.transient);
       if (!error.details.transient && !task.isStart && !task.spelled) bookmarks?.put(url, { trouble });
       this.#tell(task, trouble);
       return { error };
@@ -92,7 +95,7 @@ export class Stepper {
     const attempts = (): number | undefined => this.outage.attemptsFor(url);
     const { fetcher } = renderer;
     const options = { fetcher, destination, signal, rejects, readHeld, choice, attempts, spelled };
-    const { staged, document } = await capture(url, known, options);
+    const { staged, document, mediaType, standIn } = await capture(url, known, options);
     this.outage.answered(url);
     const readable = document === 'too large' ? undefined : document;
     let links: Links | undefined;
@@ -102,9 +105,15 @@ export class Stepper {
       await staged?.discard();
       throw error;
     }
-    if (staged) await keeper.keep(url, staged, known, isGate(readable, links));
+    // The link that promised a file may be on a page that failed.
+    const heldType = task.isOrphan ? fileTypeOf(known) : undefined;
+    if (heldType) keeper.expectations.promise(url, heldType);
+    const isWithheld =
+      staged !== undefined && !task.isStart && keeper.expectations.withholds(url, standIn, known);
+    if (isWithheld) await staged.discard();
+    else if (staged) await keeper.keep(url, staged, known, shortPageOf(readable, links));
     const outcome = { links, bytes: staged?.length };
-    const sha256 = (staged ?? known)!.sha256;
+    const mark = { sha256: (staged ?? known)!.sha256, standIn, isWithheld };
     if (document === 'too large')
       findings.report.fail(url, `it is kept, but links are not read in more than ${MOST_DOCUMENT_MIB} MiB`);
     else if (links?.isCutShort)
@@ -114,40 +123,52 @@ export class Stepper {
       );
     else if (readable && !task.isOrphan && renderer.fits(readable)) {
       const { found, problem } = await renderer.render(readable);
-      outcome.links = {
-        links: [...links!.links, ...found.links],
-        requisites: [...links!.requisites, ...found.requisites],
-      };
+      outcome.links = joinLinks(links!, found);
       if (problem) findings.report.fail(url, `it is kept, but ${problem}`);
-      else bookmarks?.put(url, { sha256, links: outcome.links });
+      else bookmarks?.put(url, { ...mark, links: outcome.links });
     } else {
       // Without validators, the charset of its header is not kept.
       const hasEscapes =
         readable?.charset && [...links!.links, ...links!.requisites].some((each) => /%[89A-F]/.test(each));
-      bookmarks?.put(url, { sha256, links: hasEscapes ? links : undefined });
+      bookmarks?.put(url, { ...mark, links: hasEscapes || isWithheld || readable?.link ? links : undefined });
     }
+    await this.#note(url, mediaType, standIn, outcome.links, isWithheld);
     return outcome;
   }
 
-  async #replay(task: Task, { sha256, links, redirect, trouble }: Bookmark): Promise<Outcome | undefined> {
+  async #replay(task: Task, bookmark: Bookmark): Promise<Outcome | undefined> {
+    const { sha256, standIn, isWithheld = false, redirect, trouble } = bookmark;
     const { url, known } = task;
     if (redirect) return this.#redirected(url, redirect);
     if (trouble) {
       if (trouble.kind === 'broken' && known) return undefined;
+      await this.#parts.keeper.expectations.noteFailure(url, known, true);
       this.#tell(task, trouble);
       return {};
     }
-    if (!known || known.sha256 !== sha256) return undefined;
-    if (links) return { links };
-    const held = await recall(url, known, this.#options);
-    return (
-      held && {
-        links:
-          typeof held.document === 'object'
-            ? await readLinks(held.document, this.#options.choice?.mask)
-            : undefined,
-      }
-    );
+    if (!isWithheld && (!known || known.sha256 !== sha256)) return undefined;
+    if (isWithheld && task.isOrphan) return undefined;
+    let { links } = bookmark;
+    if (!links && !isWithheld) {
+      const held = await recall(url, known!, this.#options);
+      if (!held) return undefined;
+      if (typeof held.document === 'object')
+        links = await readLinks(held.document, this.#options.choice?.mask);
+    }
+    await this.#note(url, known?.mediaType ?? '', standIn, links, isWithheld);
+    return { links };
+  }
+
+  async #note(
+    url: string,
+    mediaType: string,
+    standIn: StandIn | undefined,
+    links: Links | undefined,
+    isWithheld: boolean,
+  ): Promise<void> {
+    const { expectations } = this.#parts.keeper;
+    if (standIn) await expectations.noteStandIn(url, standIn, links, isWithheld);
+    else expectations.noteFile(url, mediaType);
   }
 
   async #redirected(url: string, redirect: Redirect): Promise<Outcome> {
@@ -174,8 +195,15 @@ function troubleOf(task: Task, { reason, details, gone }: FetchError): Trouble {
   return { kind: isBroken ? 'broken' : 'failed', reason };
 }
 
-function isGate(document: Document | undefined, links: Links | undefined): boolean {
-  return (
-    links?.asksForPassword === true && readPage(Buffer.from(document!.bytes), MOST_REFUSAL_TEXT) !== undefined
-  );
+function shortPageOf(
+  document: Document | undefined,
+  links: Links | undefined,
+): { isGate: boolean } | undefined {
+  const isShort =
+    document?.syntax === 'html' &&
+    readPage(
+      Buffer.from(document.bytes.buffer, document.bytes.byteOffset, document.bytes.length),
+      MOST_REFUSAL_TEXT,
+    ) !== undefined;
+  return isShort ? { isGate: links?.asksForPassword === true } : undefined;
 }

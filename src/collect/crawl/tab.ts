@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page, Route } from 'playwright-core';
 import { messageOf } from '../../errors.ts';
-import { resolved, type Document, type Links } from './links.ts';
+import { joinLinks, resolved, type Document, type Links } from './links.ts';
 
 /** Time spent waiting for the source, or for its rate, counts only towards the second. */
 const MOST_OWN_MS = 30_000;
@@ -36,7 +36,7 @@ export interface Supplier {
 export class Tab {
   readonly #document: Document;
   readonly #supplier: Supplier;
-  readonly #found: Links = { links: [], requisites: [] };
+  #found: Links = { links: [], requisites: [] };
   readonly #ended = new AbortController();
   #hasDocument = false;
   #requests = 0;
@@ -89,14 +89,13 @@ export class Tab {
         if (frame === page.mainFrame()) throw error;
       });
       if (typeof html !== 'string') continue;
-      const { links, requisites } = await this.#supplier.readLinks({
+      const links = await this.#supplier.readLinks({
         url,
         syntax: 'html',
         charset: 'utf-8',
         bytes: Buffer.from(html),
       });
-      this.#found.links = this.#found.links.concat(links);
-      this.#found.requisites = this.#found.requisites.concat(requisites);
+      this.#found = joinLinks(this.#found, links);
     }
   }
 

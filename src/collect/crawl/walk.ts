@@ -63,8 +63,9 @@ export class Walk {
       // Where a redirect leads may be served only with the token that it gives.
       await this.#askAgain(this.#redirectsAmong(this.#orphans()));
       await this.#askAgain(this.#orphans());
+      await this.#askAgain(this.#cleared());
       await this.#stepper.outage.finish();
-      await this.#keeper.finish();
+      await this.#keeper.finish((url) => this.#taken.has(url));
       this.#findings.finish();
     } finally {
       await Promise.all([this.#keeper.giveUp(), this.#renderer.close()]);
@@ -118,6 +119,10 @@ export class Walk {
       const known = await this.#options.destination.known(page.map(({ url }) => url));
       yield page.filter((_, index) => known[index]?.mediaType === REDIRECT_TYPE);
     }
+  }
+
+  async *#cleared(): AsyncGenerator<Lead[]> {
+    for await (const urls of this.#keeper.expectations.settle()) yield urls.map((url) => ({ url }));
   }
 
   /** Their links are not followed, but their redirects are, or what has moved would be served no more. */
@@ -194,6 +199,11 @@ export class Walk {
     if (error && task.isStart) this.#startErrors.push(error);
     if (redirect) await this.#followRedirect(task, redirect.location, spelled);
     const slices = new Slices();
+    for (const [each, type] of links?.promises ?? []) {
+      if (slices.isSpent()) await slices.next();
+      const url = reach.cleaned(each);
+      if (reach.mayCover(url) && !reach.starts.includes(url)) this.#keeper.expectations.promise(url, type);
+    }
     for (const [found = [], isNeeded] of [
       [links?.requisites, true],
       [links?.links, false],

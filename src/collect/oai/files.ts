@@ -2,6 +2,7 @@
 import { CROWD } from '../crowds.ts';
 import { FetchError } from '../fetch-error.ts';
 import { UrlSet } from '../fingerprint.ts';
+import { jointPromise } from '../promised.ts';
 import type { Report } from '../report.ts';
 import { scopeOf } from '../scope.ts';
 import type { SyncOptions, Visit } from '../source.ts';
@@ -27,6 +28,8 @@ export interface NamedFile {
   changed: boolean;
   /** It is the record's own, though no Dublin Core value may show that. */
   isOwn?: boolean;
+  /** The media type that records and their pages promise. */
+  type?: string;
 }
 
 interface Link {
@@ -90,18 +93,29 @@ export class FileFinder {
     const doubtful: DoubtfulPage[] = [];
     const rows = await mapTogether(records, async ({ entry, changed }) => {
       const { identifier, date } = entry;
-      const urls = await this.#filesOf(entry, doubtful, () => unfinished.add(identifier));
+      const types = new Map<string | undefined, string | undefined>();
+      const promise = (url: string | undefined, type: string | undefined): void =>
+        void types.set(url, jointPromise(types.get(url), type));
+      for (const { href, type } of entry.mentions ?? []) promise(targetOf(href), type);
+      const urls = await this.#filesOf(entry, doubtful, () => unfinished.add(identifier), promise);
       const given = new Set(entry.mentions?.map(({ href }) => targetOf(href)));
       return urls
         .filter((url) => this.#isInScope(url) && baseOf(url) !== this.#base)
         .map((url): [string, NamedFile] => [
           url,
-          { identifier, date, changed, isOwn: !given.has(url) || url.includes('/bitstream') },
+          {
+            identifier,
+            date,
+            changed,
+            type: types.get(url),
+            isOwn: !given.has(url) || url.includes('/bitstream'),
+          },
         ]);
     });
     await this.files.put(rows.flat(), (held, next) => ({
       ...((next.date ?? -Infinity) > (held.date ?? -Infinity) ? next : held),
       changed: held.changed || next.changed,
+      type: jointPromise(held.type, next.type),
     }));
     await this.#doubtfulPages.put(doubtful.map((page) => [`${page.link.url} ${page.identifier}`, page]));
     await this.#urlsByDigest.put(
@@ -127,7 +141,12 @@ export class FileFinder {
     return this.#isInScope(url) && (this.#reliesOnPages || this.#unsettled.has(url));
   }
 
-  async #filesOf(entry: Entry, doubtful: DoubtfulPage[], onFailure: () => void): Promise<string[]> {
+  async #filesOf(
+    entry: Entry,
+    doubtful: DoubtfulPage[],
+    onFailure: () => void,
+    onPromise: (url: string, type: string) => void,
+  ): Promise<string[]> {
     if (entry.mentions === undefined) this.isComplete = false;
     const links = this.#linksOf(entry).map((link) => ({ ...link, shape: shapeOf(link.url) }));
     const files = links.filter(({ shape }) => shape === 'file' || shape === 'html').map(({ url }) => url);
@@ -154,6 +173,7 @@ export class FileFinder {
       } else if (page.doubtfulDigest) {
         doubtful.push({ link, identifier: entry.identifier, digest: page.doubtfulDigest });
       } else if (leadsOn) {
+        for (const [url, type] of page.promises) onPromise(url, type);
         files.push(...page.files.filter((url) => isOnSite(url, page.url) || this.#admits(url)));
       }
     }

@@ -17,7 +17,12 @@ export const oaiPmh: SourceKind = {
     const repository = new Repository(visit);
     const identifier = repository.identifierOf(url);
     if (identifier === undefined)
-      return download(url, { ...options, fetcher: visit.fetcher, signal: visit.signal });
+      return download(url, {
+        ...options,
+        fetcher: visit.fetcher,
+        signal: visit.signal,
+        followsViewers: true,
+      });
     const entry = await repository.getRecord(identifier);
     if (entry.deleted) throw new FetchError(url, 'the record is deleted', { status: 410 });
     if (entry.document === undefined) throw new FetchError(url, problemOf(entry));

@@ -1,13 +1,15 @@
 /** Reads the page about an item for the files that it offers. */
 import { hash } from 'node:crypto';
-import { mediaTypeOf } from '../download.ts';
+import { linksIn } from '../crawl/links.ts';
 import { headerOf } from '../exchange.ts';
 import { FetchError } from '../fetch-error.ts';
 import type { Fetcher, RequestOptions } from '../fetcher.ts';
 import { parseHtml } from '../html.ts';
+import { mediaTypeOf } from '../page.ts';
+import { hasRel, promiseOf, typedLinksIn, type TypedLink } from '../promised.ts';
 import { couldBeRefusal, refusalIn, rejectedTextIn, type Rejects } from '../screen.ts';
 import { bodyOf } from '../body.ts';
-import { shapeOf, targetOf } from './links.ts';
+import { isOnSite, shapeOf, targetOf } from './links.ts';
 
 const MAX_PAGE_MIB = 8;
 const MAX_TAGS = 100_000;
@@ -17,6 +19,8 @@ export interface LandingPage {
   /** Where redirects led. */
   url: string;
   files: string[];
+  /** The media types that it gives URLs. */
+  promises: [url: string, type: string][];
   /** Of a page that names no files, and so may be standing in for the item's. */
   doubtfulDigest?: string;
 }
@@ -29,9 +33,9 @@ interface LookOptions extends RequestOptions {
 }
 
 /** Undefined if the URL gives no page, and so is a file itself. */
-export function lookAt(url: string, options: LookOptions): Promise<LandingPage | undefined> {
+export async function lookAt(url: string, options: LookOptions): Promise<LandingPage | undefined> {
   const { fetcher, handle, rejects = [] } = options;
-  return fetcher.get(url, options, async (reply) => {
+  const read = await fetcher.get(url, options, async (reply) => {
     const contentType = headerOf(reply.headers, 'content-type') ?? '';
     const [saysHtml, isLanding] = [/html/i.test(contentType), shapeOf(url) === 'landing'];
     if (!saysHtml && !(isLanding && Buffer.isBuffer(reply.body))) return undefined;
@@ -41,18 +45,52 @@ export function lookAt(url: string, options: LookOptions): Promise<LandingPage |
     // A broken script gives nothing, an error in a few words, or warnings before its page. None is the item's file.
     const hasPage = saysHtml && isLanding && /<html[\s>]/i.test(body.toString('latin1'));
     if (!hasPage && !couldBeRefusal(answer)) return undefined;
-    const files = filesOn(body.toString(), reply.url, handle);
-    // A login page names no files, and must not pass for an item that has none.
-    if (files.length === 0 && rejects !== 'nothing') {
-      const refusal = rejectedTextIn(answer, rejects) ?? refusalIn(answer);
-      if (refusal) throw new FetchError(url, refusal);
-      return { url: reply.url, files, doubtfulDigest: hash('sha256', body) };
-    }
-    return { url: reply.url, files };
+    return { answer, header: typedLinksIn(headerOf(reply.headers, 'link') ?? '') };
   });
+  if (!read) return undefined;
+
+  const { answer, header } = read;
+  const page = answer.finalUrl;
+  const { signposts, declared, linked } = tagsOn(answer.body.toString(), page);
+  signposts.push(...header.flatMap((link) => absolute(link, page)));
+  if (!signposts.some((link) => hasRel(link, 'item')))
+    signposts.push(...(await linkSetOf(signposts, page, options)));
+  const items = signposts.filter((link) => hasRel(link, 'item')).map(({ href }) => href);
+  const files = filesAmong([...declared, ...items], linked, handle);
+  const promises = [
+    ...(linksIn({ url: page, syntax: 'html', bytes: answer.body }).promises ?? []),
+    ...signposts.map((link) => [link.href, promiseOf(link)] as const),
+  ].flatMap(([href, type]): LandingPage['promises'] => (type ? [[targetOf(href) ?? href, type]] : []));
+  // A login page names no files, and must not pass for an item that has none.
+  if (files.length > 0 || rejects === 'nothing') return { url: page, files, promises };
+  const refusal = rejectedTextIn(answer, rejects) ?? refusalIn(answer);
+  if (refusal) throw new FetchError(url, refusal);
+  return { url: page, files, promises, doubtfulDigest: hash('sha256', answer.body) };
 }
 
-function filesOn(html: string, page: string, handle: string | undefined): string[] {
+function absolute(link: TypedLink, base: string): TypedLink[] {
+  const href = link.href.trim() && targetOf(link.href, base);
+  return href ? [{ ...link, href }] : [];
+}
+
+/** An item with many files may name them only there. One that cannot be had for now fails the page, which is read again. */
+async function linkSetOf(signposts: TypedLink[], page: string, options: LookOptions): Promise<TypedLink[]> {
+  const url = signposts.find((link) => hasRel(link, 'linkset') && isOnSite(link.href, page))?.href;
+  if (url === undefined) return [];
+  try {
+    const body = await options.fetcher.get(url, options, (reply) => bodyOf(url, reply, MAX_PAGE_MIB));
+    return typedLinksIn(body.toString()).flatMap((link) => absolute(link, url));
+  } catch (error) {
+    if (error instanceof FetchError && !error.details.transient) return [];
+    throw error;
+  }
+}
+
+function tagsOn(
+  html: string,
+  page: string,
+): { signposts: TypedLink[]; declared: string[]; linked: string[] } {
+  const signposts: TypedLink[] = [];
   const declared: string[] = [];
   const linked: string[] = [];
   let tags = 0;
@@ -61,19 +99,22 @@ function filesOn(html: string, page: string, handle: string | undefined): string
     if (url) list.push(url);
   };
   parseHtml(html, {
-    onopentag(tag, { name, content, rel, href }): void {
+    onopentag(tag, { name, content, rel, href, type }): void {
       if (++tags > MAX_TAGS) throw new FetchError(page, `the page has more than ${MAX_TAGS} elements`);
       if (tag === 'meta' && name?.toLowerCase() === 'citation_pdf_url') add(declared, content);
-      else if (tag === 'link' && /(^|\s)item(\s|$)/i.test(rel ?? '')) add(declared, href);
-      else if (tag === 'a' && handle !== undefined) add(linked, href);
+      else if (tag === 'link' && href && rel) signposts.push(...absolute({ href, rel, type }, page));
+      else if (tag === 'a') add(linked, href);
     },
   });
+  return { signposts, declared, linked };
+}
 
+function filesAmong(declared: string[], linked: string[], handle: string | undefined): string[] {
   // DSpace declares one file of an item, and links to all of them, that one under another spelling.
   const isItems = (url: string): boolean =>
     DSPACE_DOWNLOAD.test(url) || url.replace('/handle/', '/').includes(`/bitstream/${handle}/`);
   const names = new Set(declared.map(fileNameOf));
-  const others = linked.filter((url) => isItems(url) && !names.has(fileNameOf(url)));
+  const others = linked.filter((url) => handle !== undefined && isItems(url) && !names.has(fileNameOf(url)));
   return [...new Set([...declared, ...others])];
 }
 

@@ -1,8 +1,9 @@
 /** Which of the URLs in a record are its files, and which are pages that may lead to them. */
 import { lookup } from 'mime-types';
 import { QuorateError } from '../../errors.ts';
+import { mediaTypeOf } from '../page.ts';
 import { resolveUrl } from '../url.ts';
-import { descendantsOf, type Element, textOf } from './xml.ts';
+import { descendantsOf, type Element, elementsOf, textOf } from './xml.ts';
 
 const DUBLIN_CORE = /^https?:\/\/purl\.org\/dc\/(elements\/1\.[01]|terms)\/?$/i;
 const RELATIONS = new Set(['relation', 'hasPart', 'hasFormat']);
@@ -22,22 +23,54 @@ const SCRIPT = /\.(php|pl|cgi|jsp|aspx?)$/i;
 export interface Mention {
   href: string;
   identifies: boolean;
+  /** The media type that the record gives it. */
+  type?: string;
 }
 
 /** `unknown` is settled by asking. An `html` file is kept, and may lead to others. */
 export type Shape = 'file' | 'html' | 'landing' | 'unknown';
 
 export function mentionsIn(metadata: Element): Mention[] {
-  const mentions = descendantsOf(metadata).flatMap((element): Mention[] => {
-    if (!DUBLIN_CORE.test(element.uri)) {
-      // DSpace's richer formats each put an item's files in another place.
-      const values = [textOf(element), ...element.attributes.values()];
-      return values.filter((href) => BITSTREAM.test(href)).map((href) => ({ href, identifies: false }));
+  const mentions: Mention[] = [];
+  const formats: string[] = [];
+  const named: Mention[] = [];
+  for (const parent of descendantsOf(metadata)) {
+    const children = elementsOf(parent);
+    const shared = typeAmong(parent, children);
+    for (const element of children) {
+      if (!DUBLIN_CORE.test(element.uri)) {
+        // DSpace's richer formats each put an item's files in another place.
+        for (const href of [textOf(element), ...element.attributes.values()])
+          if (BITSTREAM.test(href) && WEB_ADDRESS.test(href))
+            mentions.push({ href, identifies: false, type: typeOn(element) ?? shared });
+        continue;
+      }
+      const [text, identifies] = [textOf(element), element.local === 'identifier'];
+      if (element.local === 'format' && mediaTypeOf(text)) formats.push(mediaTypeOf(text)!);
+      else if ((identifies || RELATIONS.has(element.local)) && WEB_ADDRESS.test(text))
+        named.push({ href: text, identifies });
     }
-    const identifies = element.local === 'identifier';
-    return identifies || RELATIONS.has(element.local) ? [{ href: textOf(element), identifies }] : [];
-  });
-  return mentions.filter(({ href }) => WEB_ADDRESS.test(href));
+  }
+  // Dublin Core ties no format to a URL, but OJS gives one for each file, in the same order.
+  const files = named.filter(({ href }) => isFile(targetOf(href)));
+  if (files.length === formats.length) for (const [i, file] of files.entries()) file.type = formats[i];
+  return [...named, ...mentions];
+}
+
+/** As ORE's `type`, DIDL's and OpenAIRE's `mimeType`, or METS's `MIMETYPE`. */
+function typeOn({ attributes }: Element): string | undefined {
+  const types = [...attributes].filter(([name]) => /^(?:mime)?type$/i.test(name));
+  return types.map(([, value]) => mediaTypeOf(value)).find(Boolean);
+}
+
+/** METS puts a file's URL below its type, and xoai beside it. */
+function typeAmong(parent: Element, children: Element[]): string | undefined {
+  if (parent.local === 'file') return typeOn(parent);
+  return mediaTypeOf(textOf(children.find(({ attributes }) => attributes.get('name') === 'format')));
+}
+
+function isFile(url: string | undefined): boolean {
+  return url !== undefined && ['file', 'html'].includes(shapeOf(url));
 }
 
 /** The normalised URL to fetch for a link, without what varies by visitor. Undefined if it is not one to fetch. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 const MAX_LIST_BYTES = 2000;
 
 const schema = z.object({
-  format: z.literal('oai-pmh/1'),
+  format: z.enum(['oai-pmh/1', 'oai-pmh/2']),
   /** The source and the choice, as a digest. */
   of: z.string(),
   /** When the last harvest that left nothing unread began, by the repository's clock. Without it, all is read. */
@@ -30,7 +30,9 @@ export type HarvestState = z.infer<typeof schema>;
 /** State of another format, source or choice is dropped, which costs one full harvest. */
 export function readState(saved: unknown, of: string): HarvestState | undefined {
   const state = schema.safeParse(saved).data;
-  return state?.of === of ? state : undefined;
+  if (state?.of !== of) return undefined;
+  // The first format's harvests did not read the types of files, so all records are read once more.
+  return state.format === 'oai-pmh/1' ? { ...state, cursor: undefined } : state;
 }
 
 /** A list for the state, which goes into the journal at every sync and so must stay small. */

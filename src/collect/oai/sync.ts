@@ -111,21 +111,32 @@ class Sync {
       for await (const page of files.pages()) {
         yield page.map(([url, file]) => {
           const versions = [{ date: file.date }];
-          return { url, file, versions, force: false, mayBeGone: false, obeysRobots: true };
+          return {
+            url,
+            file,
+            versions,
+            promisedType: file.type,
+            force: false,
+            mayBeGone: false,
+            obeysRobots: true,
+          };
         });
       }
     }
-    const { destination, fetcher, signal, rejects } = this.#options;
+    const { destination, fetcher, signal, rejects, readHeld, withdraw } = this.#options;
     const described = new Map<string, string[]>();
     await collect(pages, {
       destination: withDescriptions(destination, described),
       fetcher,
       signal,
       rejects,
+      readHeld,
+      withdraw,
       trustsValidators: true,
       isCurrent: (wanted: WantedFile, known) => {
         wanted.isHeld = known !== undefined;
-        const isCurrent = known !== undefined && !revalidates && !this.#mayHaveChanged(wanted, known);
+        const isCurrent =
+          known !== undefined && !known.isDoubted && !revalidates && !this.#mayHaveChanged(wanted, known);
         // A record does not name the files that are found through its page.
         if (!isCurrent && wanted.file.isOwn)
           described.set(wanted.url, [this.#repository.recordUrl(wanted.file.identifier)]);
@@ -190,7 +201,7 @@ class Sync {
       ? !this.#finder.isComplete || this.#orphans.hasUndecided
       : this.#displacedRecords || previous?.mayHaveOrphans === true;
     return {
-      format: 'oai-pmh/1',
+      format: 'oai-pmh/2',
       of: this.#of,
       cursor: sweepsNext ? undefined : cursor,
       seenAt: harvest.failure && previous ? previous.seenAt : harvest.startedAt!,

@@ -31,7 +31,13 @@ export async function refetch(url: string, visit: Visit, options: Options): Prom
   const known = acquaintanceWith(visit);
   const offer = await known.offer;
   try {
-    return await download(url, { ...options, fetcher, signal, obeysRobots: offer?.isPlain });
+    return await download(url, {
+      ...options,
+      fetcher,
+      signal,
+      obeysRobots: offer?.isPlain,
+      followsViewers: true,
+    });
   } catch (error) {
     if (!(error instanceof FetchError) || !offer?.sets.some(isPacked)) throw error;
     return (

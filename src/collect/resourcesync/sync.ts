@@ -172,7 +172,7 @@ class Sync {
     defer: (url: string, error: FetchError) => boolean,
   ): Promise<void> {
     if (course.work === 'none') return;
-    const { fetcher, signal, rejects } = this.#options;
+    const { fetcher, signal, rejects, readHeld, withdraw } = this.#options;
     /** A listed hash, or having no copy, leads the next sync to a resource anyway. These would look current. */
     const doubted = new WeakSet<Wanted>();
     const described = new Map<string, string[]>();
@@ -181,6 +181,8 @@ class Sync {
       fetcher,
       signal,
       rejects,
+      readHeld,
+      withdraw,
       trustsValidators: !course.isRevalidation,
       isCurrent(wanted, known) {
         const isCurrent = plan.isCurrent(wanted, known);

@@ -1,6 +1,6 @@
 /** What a record means for an AU. */
-import { mediaTypeOf } from '../../collect/download.ts';
 import { headerOf } from '../../collect/exchange.ts';
+import { mediaTypeOf } from '../../collect/page.ts';
 import { isRedirectStatus, REDIRECT_TYPE, redirectBody } from '../../collect/redirect.ts';
 import { resolveUrl } from '../../collect/url.ts';
 import { isPast } from '../transfer.ts';

@@ -58,6 +58,7 @@ export async function sync(
           wasInterrupted,
           destination,
           readHeld: (url) => destination.read(url),
+          withdraw: (url, isWrong) => destination.withdraw(url, isWrong),
           bookmarks,
           mayGoOn: () => mayVisit(archive.summary),
           onProgress: job && (({ done, total }) => job.update({ done, total })),
