@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { open, readdir, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, isAbsolute, relative, sep } from 'node:path';
-import { codeOf } from './errors.ts';
+import { codeOf, QuorateError } from './errors.ts';
 
 /** Replaces a file so that, after a crash at any point, it holds all of the old data or all of the new. */
 export async function writeFileDurably(
@@ -26,8 +26,18 @@ export async function writeFileDurably(
   await syncFolder(dirname(path));
 }
 
+export function requireSupportedSystem(platform: string = process.platform): void {
+  if (platform === 'win32')
+    throw new QuorateError(
+      'failed',
+      'Quorate cannot keep files on Windows, which does not let it flush a folder to disk.',
+      'Run it on Linux. A virtual machine will do.',
+    );
+}
+
 /** Makes the creation, renaming or removal of a folder's entries survive a power cut. */
 export async function syncFolder(path: string): Promise<void> {
+  requireSupportedSystem();
   const folder = await open(path, 'r');
   try {
     await folder.sync();

@@ -11,7 +11,7 @@ import type { Node } from '../node/node.ts';
 import { ChangeLog } from './access/change-log.ts';
 import { guard } from './access/guard.ts';
 import { recordChanges } from './access/recorder.ts';
-import { Tokens } from './access/tokens.ts';
+import { readApiFiles } from './api-files.ts';
 import { dashboard } from './dashboard/serve.ts';
 import { describeApi } from './openapi.ts';
 import { problem, problemOf, refuse } from './problems.ts';
@@ -28,7 +28,7 @@ import { reportRoutes } from './routes/report.ts';
 import { statusRoutes } from './routes/status.ts';
 import { titleRoutes } from './routes/titles.ts';
 import { transferRoutes } from './routes/transfer.ts';
-import { followRenewals, nameFor, readIdentity, type Identity } from '../node/tls.ts';
+import { followRenewals, nameFor, type Identity } from '../node/tls.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 /** An id of 200 characters, each of four escaped bytes. */
@@ -64,11 +64,11 @@ export async function serveApi(node: Node): Promise<Api> {
   const { surroundings } = node;
   const { home, config, log } = surroundings;
   const isCommand = node.mode === 'command';
-  const identity = config.tls && !isCommand ? readIdentity(surroundings) : undefined;
+  const { tokens, identity } = await readApiFiles(surroundings, { isCommand });
   let url = '';
   const context = {
     node,
-    tokens: await Tokens.open(home),
+    tokens,
     changes: new ChangeLog(home.changes),
     url: () => url,
   };

@@ -90,7 +90,7 @@ export function addNodeCommands({ quorate, globals }: Commands): void {
     .command('config')
     .description("the node's settings")
     .command('check')
-    .description('check config.yaml and the files that it names, without touching a running node')
+    .description('check config.yaml and all else that the next start reads, without touching a running node')
     .argument('[file]', "a draft to check in place of the home's")
     .action(async (file: string | undefined) => {
       const { checkConfig } = await import('../api/config-check.ts');

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { codeOf, QuorateError } from '../errors.ts';
+import { codeOf, messageOf, QuorateError } from '../errors.ts';
 import { writeFileDurably } from '../files.ts';
 import { idSchema, peerIdSchema, signedChangeSchema } from './changes.ts';
 import { Roster } from './roster.ts';
@@ -25,7 +25,7 @@ export type Invitation = z.infer<typeof invitationSchema>;
 
 const ROSTER_FILE = 'roster.json';
 const INVITATIONS_FILE = 'invitations.json';
-const RESTORE_ROSTER = `Restore it from a backup, or copy ${ROSTER_FILE} from another member.`;
+const RESTORE_ROSTER = `Bring it back with \`quorate recover KIT\`, or copy ${ROSTER_FILE} from a backup or from another member.`;
 
 export async function readRoster(dir: string): Promise<Roster> {
   const path = join(dir, ROSTER_FILE);
@@ -60,11 +60,17 @@ export async function writeInvitations(dir: string, invitations: Invitation[]): 
 }
 
 async function readJson<T>(path: string, schema: z.ZodType<T>, remedy: string): Promise<T | undefined> {
-  const text = await readFile(path, 'utf8').catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT') throw error;
-    return undefined;
+  const bytes = await readFile(path).catch((error: unknown) => {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw new QuorateError(
+      'failed',
+      `Cannot read ${path}: ${messageOf(error)}.`,
+      "Give it to the node's user.",
+    );
   });
-  if (text === undefined) return undefined;
+  if (bytes === undefined) return undefined;
+  const text = new TextDecoder().decode(bytes);
+  if (!text.trim()) throw new QuorateError('failed', `${path} is empty.`, remedy);
   try {
     return schema.parse(JSON.parse(text));
   } catch (cause) {

@@ -48,7 +48,7 @@ export class Membership {
       throw new QuorateError(
         'failed',
         `The roster in ${dir} does not know this node's key.`,
-        'Restore the key and the roster from the same backup.',
+        'One of key.pem and roster.json is damaged, or from another home. `quorate recover KIT` puts that right, as do both files from one backup.',
       );
     }
     this.name = name;

@@ -50,8 +50,7 @@ async function readPrivately(path: string): Promise<string> {
   try {
     const file = await open(path);
     try {
-      // Windows has no such bits.
-      if ((await file.stat()).mode & 0o077 && process.platform !== 'win32')
+      if ((await file.stat()).mode & 0o077)
         throw new QuorateError('failed', `Other users have access to ${path}.`, `Run: chmod 600 ${path}`);
       const text = new TextDecoder('utf-8', { fatal: true }).decode(await file.readFile());
       if (text.includes('\0')) throw new Error('it is not UTF-8 text');

@@ -1,17 +1,19 @@
 import { createPrivateKey, generateKeyPairSync, randomBytes, type KeyObject } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, rename } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
-import { messageOf, QuorateError } from '../errors.ts';
-import { writeFileDurably } from '../files.ts';
+import { QuorateError } from '../errors.ts';
+import { syncFolder, writeFileDurably } from '../files.ts';
 import { dialableAddresses, parseListen } from '../network/addresses.ts';
 import { checkAddresses, checkName } from '../network/changes.ts';
+import { peerIdOf } from '../network/identity.ts';
 import { Membership } from '../network/membership.ts';
 import { Volume } from '../store/volume.ts';
 import { DEFAULT_HTTP, parseHostPort } from '../settings/addresses.ts';
 import { configText, DEFAULT_LISTEN, readConfig, type FirstSettings } from './config.ts';
-import { Home } from './home.ts';
+import { Home, RESTORE_KEY } from './home.ts';
+import { lockHome } from './lock.ts';
 
 export interface InitOptions {
   home?: string;
@@ -38,33 +40,34 @@ export interface Initialized {
   keptConfig: boolean;
 }
 
-/** Makes a node that is a network of one. A config.yaml that is there already is kept, and its settings hold. */
+/** Makes a node that is a network of one. It replaces nothing: a config.yaml that is there already is kept, and its settings hold. */
 export async function init(options: InitOptions): Promise<Initialized> {
   const home = new Home(options.home);
   const { name } = options;
-  if (existsSync(home.key)) {
-    throw new QuorateError(
-      'conflict',
-      `There is already a node in ${home.dir}.`,
-      'Use it as it is, or give another place with --home.',
-    );
-  }
+  requireNew(home);
   const isConfigured = existsSync(home.config);
   const settings = isConfigured ? readConfig(home) : await settingsFrom(options);
   const { listen, announce, http, institution } = settings;
+  checkName(name);
   const key = generateKeyPairSync('ed25519').privateKey;
   await mkdir(home.dir, { recursive: true, mode: 0o700 });
-  const { self } = await Membership.found({
-    dir: home.dir,
-    key,
-    name,
-    institution,
-    addresses: announce ?? dialableAddresses(listen),
-  });
-  await furnish(home, key, isConfigured ? undefined : configText(settings));
+  const unlock = await lockHome(home);
+  try {
+    requireNew(home);
+    await writeKey(home.draftKey, key);
+    const addresses = announce ?? dialableAddresses(listen);
+    await Membership.found({ dir: home.dir, key, name, institution, addresses });
+    if (!isConfigured) await writeConfig(home, configText(settings));
+    await furnish(home);
+    // The key comes last, so that a home which has one is whole.
+    await rename(home.draftKey, home.key);
+    await syncFolder(home.dir);
+  } finally {
+    await unlock();
+  }
   return {
     name,
-    peerId: self,
+    peerId: peerIdOf(key),
     home: home.dir,
     listen,
     http,
@@ -73,17 +76,21 @@ export async function init(options: InitOptions): Promise<Initialized> {
   };
 }
 
+function requireNew(home: Home): void {
+  if (!existsSync(home.key)) return home.requireUnused('key');
+  readKey(home);
+  throw new QuorateError(
+    'conflict',
+    `There is already a node in ${home.dir}.`,
+    'Use it as it is, or give another place with --home.',
+  );
+}
+
 /** For a service's every start: it makes a node only in a home that has never had one. */
 export async function initIfNew({ name, ...options }: Partial<InitOptions>): Promise<void> {
   const home = new Home(options.home);
   if (existsSync(home.key)) return;
-  if (existsSync(home.state)) {
-    throw new QuorateError(
-      'conflict',
-      `A node has run in ${home.dir}, but ${home.key} is missing.`,
-      'Bring it back with `quorate recover KIT`. With a new key, it would lose its membership and its grants.',
-    );
-  }
+  requireNew(home);
   if (name === undefined)
     throw new QuorateError(
       'invalid',
@@ -110,26 +117,35 @@ async function settingsFrom(options: InitOptions): Promise<FirstSettings> {
   };
 }
 
-/** The key comes last, so that a home which has one is whole. */
-export async function furnish(home: Home, key: KeyObject, config: string | undefined): Promise<void> {
-  await Volume.create(home.volume);
-  // It may come to hold passwords.
-  if (config !== undefined) await writeFileDurably(home.config, config, 0o600);
-  await writeFileDurably(home.token, `${randomBytes(32).toString('base64url')}\n`, 0o600);
-  await writeFileDurably(home.key, key.export({ type: 'pkcs8', format: 'pem' }), 0o600);
+/** Gives the home a volume and a token, where it has none. */
+export async function furnish(home: Home): Promise<void> {
+  if (!(await new Volume(home.volume, 0).isMounted())) await Volume.create(home.volume);
+  if (!existsSync(home.token))
+    await writeFileDurably(home.token, `${randomBytes(32).toString('base64url')}\n`, 0o600);
+}
+
+/** It may come to hold passwords. */
+export function writeConfig(home: Home, text: string): Promise<void> {
+  return writeFileDurably(home.config, text, 0o600);
+}
+
+export function writeKey(path: string, key: KeyObject): Promise<void> {
+  return writeFileDurably(path, key.export({ type: 'pkcs8', format: 'pem' }), 0o600);
 }
 
 export function readKey(home: Home): KeyObject {
-  const pem = home.read('key');
+  const pem = home.read('key').trim();
+  const bad = (problem: string): QuorateError =>
+    new QuorateError('failed', `${home.key} ${problem}.`, RESTORE_KEY);
+  let key: KeyObject;
   try {
-    return createPrivateKey(pem);
-  } catch (error) {
-    throw new QuorateError(
-      'failed',
-      `${home.key} holds no key: ${messageOf(error)}.`,
-      'Restore it from a backup.',
-    );
+    key = createPrivateKey(pem);
+  } catch {
+    throw bad(pem ? 'is damaged: it holds no private key in PEM' : 'is empty');
   }
+  if (key.asymmetricKeyType !== 'ed25519')
+    throw bad("holds a key that is no node's, since it is not Ed25519");
+  return key;
 }
 
 /** Peers remember this node's address, so it must not change with every start. */

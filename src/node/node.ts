@@ -3,21 +3,19 @@ import type { Reply } from '../audit/messages.ts';
 import { QuorateError } from '../errors.ts';
 import { dialableAddresses } from '../network/addresses.ts';
 import { inventoryProtocol } from '../network/inventory-messages.ts';
-import { Membership } from '../network/membership.ts';
 import { serve } from '../network/protocol.ts';
 import { statusProtocol } from '../network/status-messages.ts';
 import { DepotError } from '../store/depots/depot.ts';
 import { Throttle } from '../throttle.ts';
 import { Alerts } from './alerts/alerts.ts';
-import { Collections } from './collections.ts';
 import { readConfig } from './config.ts';
 import { cryptographyOf, signerOf } from './cryptography.ts';
 import { checkupServices } from './doctor/services.ts';
 import { EngineHolder } from './engine-holder.ts';
 import { MIB, type Engine } from './engine.ts';
 import { Feed } from './feed.ts';
+import { readHomeFiles } from './home-files.ts';
 import type { Home } from './home.ts';
-import { readKey } from './init.ts';
 import { Jobs } from './jobs.ts';
 import { lockHome } from './lock.ts';
 import { Members } from './members.ts';
@@ -105,12 +103,10 @@ export class Node {
 
   static async open(home: Home, mode: Mode): Promise<Node> {
     const config = readConfig(home);
-    const key = readKey(home);
     const unlock = await lockHome(home);
     let close = unlock;
     try {
-      const membership = await Membership.open({ dir: home.dir, key });
-      const collections = await Collections.open(home.collections);
+      const { key, membership, collections } = await readHomeFiles(home, config);
       const level = mode === 'command' && config.logLevel !== 'debug' ? 'silent' : config.logLevel;
       const log = pino({ level, base: { node: membership.name } }, pino.destination({ dest: 2, sync: true }));
       const state = await openSoftState(home.state, log);

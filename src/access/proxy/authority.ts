@@ -28,7 +28,7 @@ export async function readAuthority(certificateFile: string, keyFile: string): P
   try {
     const bytes = await readFile(certificateFile);
     const certificate = new X509Certificate(bytes);
-    if ((await stat(keyFile)).mode & 0o077 && process.platform !== 'win32')
+    if ((await stat(keyFile)).mode & 0o077)
       throw new Error('other users may read the key, so run chmod 600 on it');
     const text = await readFile(keyFile, 'utf8');
     if (text.includes('ENCRYPTED')) throw new Error('the key has a passphrase');

@@ -6,6 +6,7 @@ import { counted } from '../../words.ts';
 import { readSecret, readWebhookUrl, secretFilesOf } from '../alerts/secrets.ts';
 import { readConfig } from '../config.ts';
 import { MIB } from '../engine.ts';
+import { readHomeFiles } from '../home-files.ts';
 import type { Node } from '../node.ts';
 import type { Check, Checkup } from '../shapes.ts';
 import type { Surroundings } from '../surroundings.ts';
@@ -54,8 +55,8 @@ export async function checkupOf(node: Node): Promise<Checkup> {
 }
 
 /** A running node would not notice a mistake until it next failed to start. */
-function checkConfig({ home }: Surroundings): Finding {
-  readConfig(home);
+async function checkConfig({ home }: Surroundings): Promise<Finding> {
+  await readHomeFiles(home, readConfig(home));
   return ok(`${home.config} is valid.`);
 }
 

@@ -48,7 +48,6 @@ export async function checkSpace(volume: Volume): Promise<Finding> {
 }
 
 export async function checkModes({ home, config }: Surroundings): Promise<Finding> {
-  if (process.platform === 'win32') return unchecked('Windows has no file modes.');
   const named = [
     ...secretFilesOf(config.alerts),
     ...secretFilesOfDepots(config.depots),

@@ -1,6 +1,5 @@
 /** Wires the proxy to the node. */
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Context } from '../../access/context.ts';
 import { pacRoute } from '../../access/proxy/pac.ts';
@@ -10,32 +9,25 @@ import { trustWith } from '../../collect/http/trust.ts';
 import { messageOf, QuorateError } from '../../errors.ts';
 import { parseHostPort } from '../../settings/addresses.ts';
 import type { Node } from '../node.ts';
+import type { ReadersFiles } from './files.ts';
 import type { Part } from './part.ts';
 
-export async function openProxy(node: Node, context: Context, recognise: Recognise): Promise<Part> {
+export async function openProxy(
+  node: Node,
+  context: Context,
+  recognise: Recognise,
+  { authority }: ReadersFiles,
+): Promise<Part> {
   const { library, log } = context;
   const settings = context.settings.proxy;
   if (!settings) return { routes: [] };
   const { home, config, feed } = node.surroundings;
   const { listen, patienceSeconds } = settings;
   const inHome = (file: string): string => resolve(home.dir, file);
-  // Its key is kept out of backups, so a recovered node lacks it.
-  const missing = Object.values(settings.ca ?? {})
-    .map(inHome)
-    .find((file) => !existsSync(file));
-  if (missing)
-    log.error(
-      `the proxy sends https direct, since ${missing} is missing: make the authority again, and restart`,
-    );
-  const ca = missing ? undefined : settings.ca;
+  const ca = authority && settings.ca;
   const { Dialer } = await import('../../collect/http/dialer.ts');
   const { Publishers } = await import('../../access/proxy/publishers.ts');
   const { openProxyServer } = await import('../../access/proxy/server.ts');
-  const authority =
-    ca &&
-    (await (
-      await import('../../access/proxy/authority.ts')
-    ).readAuthority(inHome(ca.certificate), inHome(ca.key)));
   // No fetcher: that would add the node's credentials, and queue readers behind a crawl.
   const dialer = new Dialer({
     ...config.sources,

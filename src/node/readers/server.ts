@@ -10,6 +10,7 @@ import type { Node } from '../node.ts';
 import { openMemento } from './aggregator.ts';
 import { openBibliography } from './bibliography.ts';
 import { openEntitlement } from './entitlement.ts';
+import { readReadersFiles } from './files.ts';
 import { holdingsOf } from './holdings.ts';
 import { NodeLibrary } from './library.ts';
 import type { Part } from './part.ts';
@@ -19,10 +20,12 @@ import { openProxy } from './proxy.ts';
 const NO_CONTACT = 'contact@not-set.invalid';
 
 export async function serveReaders(node: Node, settings: ServeSettings): Promise<ReadersServer> {
-  const { config, membership, log } = node.surroundings;
+  const { home, config, membership, log } = node.surroundings;
   const { listen, url, contact = NO_CONTACT } = settings;
   const name = config.institution ?? membership.name;
   if (contact === NO_CONTACT) log.warn('OAI-PMH harvesters are given no e-mail address: set `serve.contact`');
+  const files = await readReadersFiles(home, settings);
+  for (const lack of files.lacks) log.error(lack);
   const library = new NodeLibrary(node);
   const context: Context = { library, settings, name, log };
   const parts: Part[] = [
@@ -34,10 +37,10 @@ export async function serveReaders(node: Node, settings: ServeSettings): Promise
     await Promise.all(parts.map(async (part) => part.close?.()));
   };
   try {
-    const entitlement = await openEntitlement(node, context);
+    const entitlement = await openEntitlement(node, context, files);
     parts.push(entitlement);
     parts.push(await openBibliography(node, context));
-    parts.push(await openProxy(node, context, entitlement.recognise));
+    parts.push(await openProxy(node, context, entitlement.recognise, files));
     const server = await openServer({
       ...parseHostPort(listen),
       url,

@@ -1,16 +1,17 @@
 /** The recovery kit: all that a node needs to be itself again. It is read from the home, and never crosses the API. */
 import { createPrivateKey, randomBytes, scryptSync, type KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { mkdir, readFile, rename, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, QuorateError } from '../../errors.ts';
 import { writeFileDurably } from '../../files.ts';
+import { peerIdOf } from '../../network/identity.ts';
+import { readRoster } from '../../network/membership-files.ts';
 import { Membership } from '../../network/membership.ts';
 import { sha256 } from '../../store/digests.ts';
-import { Volume } from '../../store/volume.ts';
 import { Home } from '../home.ts';
-import { furnish, readKey } from '../init.ts';
+import { furnish, readKey, writeConfig, writeKey } from '../init.ts';
 import { lockHome } from '../lock.ts';
 import { decrypt, encrypt } from './cipher.ts';
 import { kitFilesOf, restoreKitFiles } from './kit-files.ts';
@@ -69,7 +70,7 @@ export async function backup(options: KitOptions): Promise<Kit> {
       'Give another name.',
     );
   }
-  const roster = await readFile(join(home.dir, 'roster.json'), 'utf8');
+  const roster = await readFile(home.roster, 'utf8');
   const files = await kitFilesOf(home, { isEncrypted: options.passphrase !== undefined });
   const plain = Buffer.from(
     JSON.stringify({ key: home.read('key'), roster, config: home.read('config'), files }),
@@ -81,7 +82,7 @@ export async function backup(options: KitOptions): Promise<Kit> {
   return { file, name, peerId, encrypted: salt !== undefined };
 }
 
-/** Makes an empty home the kit's node again. A home that still is that node is only told to look for AUs that it has lost. */
+/** Makes an empty home the kit's node again. A home that still is that node gets back what it has lost, and looks for lost AUs. */
 export async function recover(options: KitOptions): Promise<Kit> {
   const home = new Home(options.home);
   const file = resolve(options.file);
@@ -95,32 +96,49 @@ export async function recover(options: KitOptions): Promise<Kit> {
     if (!plain) throw new QuorateError('invalid', `That is not the passphrase of ${file}.`, remedy);
   }
   const { key, ...kit } = contentsOf(file, plain);
-  const isKnown = existsSync(home.key);
-  if (isKnown && !readKey(home).equals(key)) {
-    throw new QuorateError(
-      'conflict',
-      `There is another node in ${home.dir}.`,
-      'Give an empty folder with --home.',
-    );
-  }
-
   await mkdir(home.dir, { recursive: true, mode: 0o700 });
   const unlock = await lockHome(home);
   try {
+    const whole = await whatIsWhole(home, key);
     await writeFileDurably(home.recovering, `${Date.now()}\n`);
     await restoreKitFiles(home, kit.files);
-    if (isKnown) await Volume.create(home.volume);
-    else {
-      // A home that has lost only its key has a newer roster and newer settings than the kit.
-      const isOwn = await Membership.open({ dir: home.dir, key }).then(Boolean, () => false);
-      if (!isOwn) await writeFileDurably(join(home.dir, 'roster.json'), kit.roster, 0o600);
-      await furnish(home, key, isOwn && existsSync(home.config) ? undefined : kit.config);
-    }
+    // What the home still has is newer than the kit, and is kept. Settings beside neither key nor roster are not yet the node's.
+    const hasConfig =
+      (whole.key || whole.roster) && (await readFile(home.config, 'utf8').catch(() => '')).trim() !== '';
+    if (!hasConfig) await setAside(home.config).then(() => writeConfig(home, kit.config));
+    if (!whole.roster)
+      await setAside(home.roster).then(() => writeFileDurably(home.roster, kit.roster, 0o600));
+    await furnish(home);
+    if (!whole.key) await setAside(home.key).then(() => writeKey(home.key, key));
     const { name, self: peerId } = await Membership.open({ dir: home.dir, key });
     return { file, name, peerId, encrypted: salt !== undefined };
   } finally {
     await unlock();
   }
+}
+
+/** Whether the home's key and roster are those of the kit's node. It throws if they are another's. */
+async function whatIsWhole(home: Home, key: KeyObject): Promise<{ key: boolean; roster: boolean }> {
+  const [found, roster] = await Promise.all([
+    Promise.resolve(home)
+      .then(readKey)
+      .catch(() => undefined),
+    readRoster(home.dir).catch(() => undefined),
+  ]);
+  const knows = (each: KeyObject): boolean => roster?.chosenNameOf(peerIdOf(each)) !== undefined;
+  const whole = { key: found?.equals(key) ?? false, roster: knows(key) };
+  // Rot can turn a key into another good one, which the roster then does not know.
+  const isOthers = whole.roster ? found && knows(found) : (found ?? roster);
+  if (whole.key || !isOthers) return whole;
+  throw new QuorateError(
+    'conflict',
+    `There is another node in ${home.dir}.`,
+    'Give its own kit, or an empty folder with --home.',
+  );
+}
+
+async function setAside(path: string): Promise<void> {
+  if (existsSync(path)) await rename(path, `${path}.replaced-${Date.now()}`);
 }
 
 /** The cause is not told, since a parser's message may quote the key. */
