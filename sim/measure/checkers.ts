@@ -11,7 +11,7 @@ import type { Observer, Pass } from '../model/observer.ts';
 import { fingerprint } from '../model/random.ts';
 import type { Observation, Version } from '../model/shelf.ts';
 import type { Simulation } from '../model/simulation.ts';
-import { hasHad, isEntitled } from './entitlement.ts';
+import { hasHad } from './entitlement.ts';
 import type { Breach, PromiseName } from './measures.ts';
 
 const BREACHES_KEPT = 20;
@@ -119,8 +119,7 @@ export class Checkers implements Observer {
     const version = copy.find(key);
     const name = `${to} ${nameOf(key)}`;
     if (copy.isOpen || this.#leaked.has(name)) return;
-    const past = { volatile: this.#memory(copy).volatile, dropped: theirs && this.#memory(theirs).dropped };
-    if (theirs && version && isEntitled(theirs, copy, version, past)) return;
+    if (theirs && hasHad(theirs, key, this.#memory(theirs).dropped)) return;
     this.#leaked.add(name);
     this.#breach('leak', copy, `gave ${version?.resource.url ?? key.urlKey} to ${to}`);
   }
@@ -129,8 +128,8 @@ export class Checkers implements Observer {
   named(copy: Copy, to: PeerId): void {
     const theirs = this.#simulation.node(to)?.copy(copy.au);
     const dropped = theirs && this.#memory(theirs).dropped;
-    if (copy.isOpen || (theirs && copy.listing.versions.some((version) => hasHad(theirs, version, dropped))))
-      return;
+    const isShared = (version: Held): boolean => version.length > 0 && hasHad(theirs!, version, dropped);
+    if (copy.isOpen || (theirs && copy.listing.versions.some(isShared))) return;
     this.#breach('leak', copy, `named versions to ${to}`);
   }
 

@@ -5,15 +5,11 @@ export interface Version {
   readonly resource: Resource;
   readonly ordinal: number;
   readonly batch: number | undefined;
-  /** In the shelf's steps. */
-  readonly arrivedAt: number;
   /** What it was before its record was rewritten. The journal does not bear out the change. */
   readonly forgedFrom?: Resource;
 }
 
 export interface Observation {
-  /** In the shelf's steps. */
-  readonly at: number;
   /** Of the version. Undefined for a deletion. */
   readonly ordinal: number | undefined;
   readonly by: 'source' | 'peers' | 'operator';
@@ -40,17 +36,15 @@ export class UrlRecord {
 
   get held(): Held[] {
     return (this.#held ??= this.versions.map((version): Held => {
-      const { urlKey, digest, length, sourceDate } = version.resource;
-      const { ordinal, batch } = version;
+      const { urlKey, digest, length } = version.resource;
+      const { ordinal } = version;
       const witnesses = this.observations.filter((seen) => seen.ordinal === ordinal).map(({ by }) => by);
       return {
         urlKey,
         digest,
         ordinal,
-        batch,
         length,
         mediaType: MEDIA_TYPE,
-        sourceDate,
         current: version === this.served,
         origin: witnesses.includes('source') ? 'source' : witnesses.length > 0 ? 'peers' : 'shelved',
         urlObserved: this.isObserved,
@@ -109,7 +103,7 @@ export class Shelf {
   add(resource: Resource, batch: number | undefined): Version {
     const held = this.find(resource);
     if (held) return held;
-    const version = { resource, ordinal: this.#nextOrdinal++, batch, arrivedAt: this.step };
+    const version = { resource, ordinal: this.#nextOrdinal++, batch };
     const { versions, observations } = this.urls.get(resource.urlKey) ?? NO_RECORD;
     this.#set(resource.urlKey, [...versions, version], observations);
     return version;
@@ -118,7 +112,7 @@ export class Shelf {
   observe(urlKey: string, version: Version | undefined, by: Observation['by']): void {
     const { versions, observations, served } = this.urls.get(urlKey)!;
     if (version && version !== served) this.revision++;
-    this.#set(urlKey, versions, [...observations, { at: this.step, ordinal: version?.ordinal, by }]);
+    this.#set(urlKey, versions, [...observations, { ordinal: version?.ordinal, by }]);
   }
 
   /** With no replacement, the version is gone. */

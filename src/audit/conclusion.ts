@@ -1,10 +1,9 @@
 /** The steps that poller and voter both take: hash, self-check, grant, and sign. */
 import { perSnapshot } from './census.ts';
-import { adds, grantFor, type Grant } from './grants.ts';
+import { adds, grantFor } from './grants.ts';
 import { grantOf, hasGrant, type LedgerEvent } from './ledger.ts';
 import type { Finding, PeerId, Signed, Statement } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
-import type { Ranges } from './ranges.ts';
 import { versionsToHash } from './sample.ts';
 import type { Scorecard } from './scorecard.ts';
 import type { Versions } from './versions.ts';
@@ -29,25 +28,14 @@ export function hashPass({ replica, nonce, sample, signal }: PollContext): Promi
 }
 
 /** Peers that prove all of a snapshot get the same grant, so it is worked out once. */
-const lastWholeGrant = perSnapshot((): { batchShare?: number; volatile?: Ranges; grant?: Grant } => ({}));
+const wholeGrantOf = perSnapshot((versions) => grantFor(versions, () => true));
 
-/** The event that widens the peer's grant, if it has proved anything new. A sample is no measure of a batch. */
-export function grantEvents(
-  { world, replica, sample }: PollContext,
-  versions: Versions,
-  card: Scorecard,
-): LedgerEvent[] {
-  const { ledger } = replica;
-  const { volatile } = ledger;
-  const batchShare =
-    sample === undefined ? Math.max(world.rules.batchShare, replica.batchShare ?? 0) : Infinity;
-  const last = card.matchedAll(versions) ? lastWholeGrant(versions) : {};
-  if (!last.grant || last.batchShare !== batchShare || last.volatile !== volatile) {
-    const terms = { batchShare, volatile };
-    Object.assign(last, terms, { grant: grantFor(versions, (version) => card.proved(version), terms) });
-  }
-  const grant = last.grant!;
-  return adds(grant, grantOf(ledger, card.peer)) ? [{ type: 'grant', peer: card.peer, grant }] : [];
+/** The event that widens the peer's grant, if it has proved anything new. */
+export function grantEvents({ replica }: PollContext, versions: Versions, card: Scorecard): LedgerEvent[] {
+  const grant = card.matchedAll(versions)
+    ? wholeGrantOf(versions)
+    : grantFor(versions, (version) => card.proved(version));
+  return adds(grant, grantOf(replica.ledger, card.peer)) ? [{ type: 'grant', peer: card.peer, grant }] : [];
 }
 
 /**

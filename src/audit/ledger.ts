@@ -123,8 +123,8 @@ export function grantOf(ledger: Ledger, peer: PeerId): Grant {
 }
 
 export function hasGrant(ledger: Ledger, peer: PeerId): boolean {
-  const { proved, earned } = grantOf(ledger, peer);
-  return proved.length + earned.length > 0;
+  const { proved, inherited } = grantOf(ledger, peer);
+  return proved.length + inherited.length > 0;
 }
 
 /** What the last full poll with the peer showed, unless it has since been discredited. */

@@ -42,8 +42,6 @@ export interface Replica {
   readonly resources: number;
   readonly revision: number;
   readonly ledger: Ledger;
-  /** The share of a batch that earns the rest of it, where the network's is not safe for this AU. */
-  readonly batchShare?: number;
   /** False while the storage is out of reach, which is no sign of loss. */
   available(): Promise<boolean>;
   /** Of every URL, by default. */
@@ -74,7 +72,15 @@ export interface Replica {
 /** What the source now gives for a URL: a version's digest, `gone`, or undefined when it does not answer. */
 export type SourceAnswer = { digest: string } | 'gone' | undefined;
 
+/**
+ * Whether the operator's choice leaves out a version that a peer holds. The URL is undefined where the peer will not
+ * describe the version. `theirSource` is the peer's own source and choice.
+ */
+export type LeavesOut = (url: string | undefined, theirSource: string) => boolean;
+
 export interface Source {
+  /** Undefined for an AU that is all that its source has. */
+  leavesOut?(au: string): Promise<LeavesOut | undefined>;
   /** Syncs, and tells whether the source's lists could be read. */
   catchUp(au: string, signal?: AbortSignal): Promise<boolean>;
   /** Fetches known URLs again, and keeps a body only if it is one of the versions named. */

@@ -39,6 +39,13 @@ export function union(a: Ranges, b: Ranges): Ranges {
   return ranges;
 }
 
+export function intersection(a: Ranges, b: Ranges): Ranges {
+  const common = new Ordinals();
+  for (const [first, last] of a)
+    for (let number = first; number <= last; number++) if (includes(b, number)) common.add(number);
+  return common.ranges();
+}
+
 function extend(ranges: [number, number][], first: number, last: number): void {
   const open = ranges.at(-1);
   if (open && first <= open[1] + 1) open[1] = Math.max(open[1], last);

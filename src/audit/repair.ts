@@ -106,22 +106,31 @@ export class Repair {
     return left;
   }
 
-  /** Fetches and shelves versions that this node lacks. Returns the URL keys of those that it got. */
-  async obtain(missing: Missing[]): Promise<Set<string>> {
+  /** Fetches and shelves versions that this node lacks, but for those that its operator left out. Gives URL keys. */
+  async obtain(missing: Missing[]): Promise<{ obtained: Set<string>; leftOut: Set<string> }> {
+    const { au, source } = this.#replica;
     const needs: Need[] = [];
+    const leftOut = new Set<string>();
+    const leavesOut = await this.#world.source.leavesOut?.(au);
     const order = this.#inOrder([...new Set(missing.flatMap(({ holders }) => holders))]);
-    let undescribed = missing;
+    const undescribed = new Set(missing);
+    const refusedBefore = new Set(this.refusals.keys());
+    /** A holder chose no more than this node did, or may have, so these belong here whatever their URLs are. */
+    const wanted = new Set<Missing>();
     for (const peer of order) {
-      const described = new Set<Missing>();
-      for (const page of pagesOf(
-        undescribed.filter(({ holders }) => holders.includes(peer)),
-        LIMITS.descriptionsPerMessage,
-      )) {
+      const asked = [...undescribed].filter(({ holders }) => holders.includes(peer));
+      const theirs =
+        leavesOut && asked.length > 0
+          ? await this.#from(peer, (channel) => channel.ask({ type: 'source', au }))
+          : undefined;
+      for (const page of pagesOf(asked, LIMITS.descriptionsPerMessage)) {
         const descriptions = await this.#from(peer, (channel) => this.#describe(channel, page));
-        descriptions?.forEach((description, index) => {
-          const key = page[index]!;
-          if (!description) return;
-          described.add(key);
+        page.forEach((key, index) => {
+          const description = descriptions?.[index];
+          const isLeftOut = leavesOut?.(description?.url, theirs?.source ?? source);
+          if (!description) return void (isLeftOut || wanted.add(key));
+          undescribed.delete(key);
+          if (isLeftOut) return void leftOut.add(key.urlKey);
           needs.push({
             key,
             description: { ...description, mediaType: key.mediaType },
@@ -130,11 +139,14 @@ export class Repair {
           });
         });
       }
-      undescribed = undescribed.filter((key) => !described.has(key));
     }
+    for (const key of undescribed) if (!wanted.has(key)) leftOut.add(key.urlKey);
+    // To refuse what this node does not want is no refusal to help.
+    if (leftOut.size === missing.length)
+      for (const peer of order) if (!refusedBefore.has(peer)) this.refusals.delete(peer);
     const obtained = await this.#restore(needs);
     this.repaired += obtained.size;
-    return obtained;
+    return { obtained, leftOut };
   }
 
   /** Only a few of a body's names are tried, so first come those that a repairer has proved or a voter claims. */

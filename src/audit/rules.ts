@@ -21,8 +21,6 @@ export interface Rules {
   minQuorum: number;
   maxQuorum: number;
   landslide: number;
-  /** The share of a batch that a peer must prove to earn the rest. */
-  batchShare: number;
   /** The mean times between an AU's syncs, and its full, sampled and local polls. Sampled ones may be Infinity apart. */
   syncIntervalMs: number;
   pollIntervalMs: number;
@@ -50,7 +48,6 @@ export const DEFAULT_RULES: Rules = {
   minQuorum: 2,
   maxQuorum: 5,
   landslide: 0.75,
-  batchShare: 0.9,
   syncIntervalMs: DAY_MS,
   pollIntervalMs: 30 * DAY_MS,
   sampledIntervalMs: Infinity,

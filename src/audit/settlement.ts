@@ -98,7 +98,7 @@ export class Settlement {
     await inTurns(context.world.clock, casesOf(this.#docket()), (url) => {
       const judgement = damagedUrls.has(url.urlKey) ? undefined : this.#judge(url);
       if (!judgement) return;
-      findings.add(url.urlKey, judgement.verdict);
+      if (!judgement.fetch) findings.add(url.urlKey, judgement.verdict);
       if (judgement.verdict === 'volatile') volatile.add(url.held.find(({ current }) => current)!.ordinal);
       if (judgement.verdict === 'inconclusive') for (const peer of bluffersOf(url)) bluffers.add(peer);
       if (judgement.fetch || judgement.serve || judgement.alarms) disputes.set(url, judgement);
@@ -233,7 +233,7 @@ export class Settlement {
     }
   }
 
-  /** Fetches what a landslide holds, and judges those URLs again. Returns how many could not be had. */
+  /** Fetches what a landslide holds, and judges those URLs again. Returns how many are wanted, and could not be had. */
   async #fetchMissing(disputes: Map<Case, Judgement>): Promise<number> {
     const missing = [...disputes].flatMap(([{ urlKey }, { fetch: digest }]): Missing[] => {
       if (digest === undefined) return [];
@@ -242,15 +242,17 @@ export class Settlement {
       return [{ urlKey, digest, mediaType, holders: claims.map(({ peer }) => peer) }];
     });
     if (missing.length === 0) return 0;
-    const obtained = await this.#repair.obtain(missing);
+    const { obtained, leftOut } = await this.#repair.obtain(missing);
+    for (const { urlKey } of missing) if (!leftOut.has(urlKey)) this.#findings.add(urlKey, 'missing');
     await this.#refresh();
     await this.#testClaims();
     for (const [url, { fetch }] of disputes) {
+      if (leftOut.has(url.urlKey)) disputes.delete(url);
       if (fetch === undefined || !obtained.has(url.urlKey)) continue;
       const held = versionsOfUrl(this.#inventory.versions, url.urlKey);
       disputes.set(url, this.#judge(caseOf(this.#docket(), url.urlKey, held)) ?? { verdict: 'missing' });
     }
-    return missing.length - obtained.size;
+    return missing.length - obtained.size - leftOut.size;
   }
 
   async #act(disputes: Map<Case, Judgement>): Promise<Alarm[]> {

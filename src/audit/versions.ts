@@ -14,18 +14,11 @@ export interface VersionKey {
 export interface Held extends VersionKey {
   /** Counts this node's versions of the AU in the order they came. Grants are sets of these. */
   ordinal: number;
-  /** Undefined for a version that came alone, in a poll. */
-  batch: number | undefined;
   length: number;
   mediaType: string;
-  sourceDate: number | undefined;
   current: boolean;
   /** On whose word it was ever served. A version that is kept but was never served is `shelved`. */
   origin: 'source' | 'peers' | 'shelved';
-  /** For one that was imported. One import can bring the captures of many years. */
-  capturedAt?: number;
-  /** It was imported after a version that is newer, so its ordinal says nothing of what was earlier. */
-  isBackfilled?: boolean;
   /** Whether this node has its own observation of the URL, of any version or of a deletion. */
   urlObserved: boolean;
 }

@@ -72,7 +72,7 @@ export function events(all: shapes.HistoryEvent[]): string[] {
 
 export function grants(all: shapes.Grant[]): string[] {
   return table([
-    ['AU', 'PEER', 'PROVED', 'EARNED', 'WILL REPAIR US', 'LAST POLLED'],
+    ['AU', 'PEER', 'PROVED', 'INHERITED', 'WILL REPAIR US', 'LAST POLLED'],
     ...all.map(({ au, name, proved, earned, willingRepairer, lastPolledAt }) => [
       au,
       name,

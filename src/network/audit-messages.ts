@@ -47,7 +47,7 @@ const unanswered = [
 ] as const;
 
 export const pollProtocol: Protocol<PollRequest, Reply> = {
-  id: '/quorate/poll/1',
+  id: '/quorate/poll/2',
   maxRequestBytes: 512 * KIB,
   maxReplyBytes: 1280 * KIB,
   request: z.discriminatedUnion('type', [

@@ -170,8 +170,7 @@ function explain(cause: unknown, { name }: Peer, protocolId: string, signal?: Ab
   if (isUnsupportedProtocol(cause)) {
     return error(
       'failed',
-      `${name} does not speak ${protocolId}.`,
-      'Check that both nodes run the same version.',
+      `${name} runs another version of Quorate, which does not speak ${protocolId}: the older node must upgrade.`,
     );
   }
   if (isTimeout(cause)) {

@@ -26,7 +26,8 @@ export const auditSettings = z
     minQuorum: z.int().min(1).default(DEFAULT_RULES.minQuorum),
     maxQuorum: z.int().min(1).default(DEFAULT_RULES.maxQuorum),
     landslide: z.number().gt(0.5).max(1).default(DEFAULT_RULES.landslide),
-    batchShare: z.number().min(DEFAULT_RULES.batchShare).max(1).default(DEFAULT_RULES.batchShare),
+    // A config.yaml of 0.1.0 may have it, and must still open.
+    batchShare: z.unknown().optional(),
     syncInterval: duration.default(DEFAULT_RULES.syncIntervalMs),
     pollInterval: duration.default(DEFAULT_RULES.pollIntervalMs),
     sampledInterval: z
@@ -55,6 +56,7 @@ export const auditSettings = z
       promptGap,
       silence,
       patience,
+      batchShare: _,
       ...rest
     }): Rules => ({
       ...rest,

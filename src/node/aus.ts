@@ -1,9 +1,9 @@
 /** Adding AUs, and changing their settings. */
 import { isDeepStrictEqual } from 'node:util';
 import { Channel, PeerError } from '../audit/channel.ts';
+import { coveredBy } from '../audit/grants.ts';
 import { grantOf, hasGrant } from '../audit/ledger.ts';
 import type { PeerId } from '../audit/messages.ts';
-import { union } from '../audit/ranges.ts';
 import { checkedRules } from '../collect/crawl/rules.ts';
 import { choosesScope, formatLocator, isCrawl, parseLocator, type Choice } from '../collect/locator.ts';
 import { normalizePattern } from '../collect/scope.ts';
@@ -194,7 +194,7 @@ export async function defineFromPeer(
   }
 }
 
-/** Gives a member all that this node had granted to its lost key. Returns the number of AUs. */
+/** Gives a member all that its lost key had proved to this node. Returns the number of AUs. */
 export async function passOnGrants(
   engine: Engine,
   members: Members,
@@ -220,11 +220,8 @@ export async function passOnGrants(
   for (const archive of archives) {
     const { ledger } = archive.summary;
     if (!hasGrant(ledger, lost[0]!)) continue;
-    const grant = grantOf(ledger, lost[0]!);
-    // The new key has proved nothing yet, and counts as no copy until it does.
-    await archive.record([
-      { type: 'grant', peer: heir, grant: { proved: [], earned: union(grant.proved, grant.earned) } },
-    ]);
+    const grant = { proved: [], inherited: coveredBy(grantOf(ledger, lost[0]!)) };
+    await archive.record([{ type: 'grant', peer: heir, grant }]);
     count++;
   }
   return count;

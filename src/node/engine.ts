@@ -11,6 +11,7 @@ import { QuorateError } from '../errors.ts';
 import { systemRandom } from '../random.ts';
 import type { Archive } from '../store/archive.ts';
 import { unmapCatalog } from '../store/catalog-limits.ts';
+import { settleHeirs } from '../store/heirs.ts';
 import { StoredReplica } from '../store/replica.ts';
 import type { Store } from '../store/store.ts';
 import { findUnplaced } from '../store/unplaced.ts';
@@ -107,7 +108,10 @@ export class Engine {
     try {
       await unmapCatalog(store);
       const isAvailable = await store.volume.isAvailable();
-      if (!store.volume.isStrange) await surroundings.collections.passDown(store.archives());
+      if (!store.volume.isStrange) {
+        await surroundings.collections.passDown(store.archives());
+        for (const archive of store.archives()) await settleHeirs(archive, surroundings.members);
+      }
       const engine = new Engine(store, surroundings, isAvailable);
       await engine.board.current();
       return engine;

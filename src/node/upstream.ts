@@ -1,5 +1,5 @@
 /** Where an AU's content comes from: a site, the member that imported it, or nowhere. */
-import type { Source } from '../audit/ports.ts';
+import type { LeavesOut, Source } from '../audit/ports.ts';
 import { messageOf, QuorateError } from '../errors.ts';
 import type { Archive } from '../store/archive.ts';
 import type { Definition } from '../store/journal.ts';
@@ -54,6 +54,11 @@ export class Upstream implements Source {
       `The AU ${id} was imported, so it has no lists to compare with.`,
       'Poll it.',
     );
+  }
+
+  async leavesOut(au: string): Promise<LeavesOut | undefined> {
+    const { source } = this.#engine.archive(au).summary;
+    return importerOf(source) ? undefined : (await import('../collect/left-out.ts')).leftOutBy(source);
   }
 
   async catchUp(au: string, signal: AbortSignal = NEVER): Promise<boolean> {

@@ -179,7 +179,6 @@ function observe(
   if (counts && (isDated ? !held : before?.sha256 !== arrival.body.sha256))
     counts[(isDated ? row?.versions.length : before) ? 'updated' : 'created']++;
   const version = held ? recordOf(held) : newVersion(transaction, arrival, arrival.body);
-  if (isDated && !held) version.capturedAt = at;
   if (original) version.original = { sha256: original.sha256, length: original.length };
   transaction.add({ type: 'observe', url, at, by, isDated, version, listedHash, sourceDate, validators });
 }
@@ -195,7 +194,6 @@ function rule(transaction: Transaction, row: UrlRow | undefined, ruling: Ruling)
 }
 
 export function recordOf(version: VersionRecord): VersionRecord {
-  const { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, capturedAt, original } =
-    version;
-  return { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, capturedAt, original };
+  const { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, original } = version;
+  return { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, original };
 }

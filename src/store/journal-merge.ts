@@ -1,10 +1,10 @@
-import { merged, NO_GRANT, type Grant } from '../audit/grants.ts';
 import { includes, rangesOf, type Ranges } from '../audit/ranges.ts';
 import type { Archive } from './archive.ts';
 import { narrowAccess } from './darkening.ts';
 import { urlKeyOf } from './digests.ts';
 import { entriesAfter } from './journal-files.ts';
 import { unseal, type JournalEvent, type ObserveEvent } from './journal.ts';
+import { GrantHistory, type Roster } from './recorded-grants.ts';
 import { presumedSizes, reportAbsent } from './salvage.ts';
 import { segmentSizes } from './segments.ts';
 
@@ -18,18 +18,17 @@ type Defining = Extract<JournalEvent, { type: 'define' }>;
 export async function mergeJournal(
   archive: Archive,
   entries: AsyncIterable<{ text: string }>,
+  roster: Roster,
 ): Promise<void> {
   const ordinals = new Map<number, number>();
   const mapped = (ranges: Ranges): Ranges =>
     rangesOf([...ordinals].flatMap(([theirs, ours]) => (includes(ranges, theirs) ? ours : [])));
-  const grants = new Map<string, Grant>();
+  const history = new GrantHistory(roster);
   let defined: Defining | undefined;
   for await (const { text } of entries) {
     const { events } = unseal(text).entry;
     defined = events.findLast((event) => event.type === 'define') ?? defined;
-    for (const event of events)
-      if (event.type === 'grant')
-        grants.set(event.peer, merged(grants.get(event.peer) ?? NO_GRANT, event.grant));
+    history.add(events);
     const observed = events.filter((event) => event.type === 'observe');
     if (observed.length === 0) continue;
     await archive.commit(async (transaction) => {
@@ -55,10 +54,10 @@ export async function mergeJournal(
   }
   if (defined && defined.at > (await lastDefinedAt(archive))) await narrowAccess(archive, defined);
   await archive.record(
-    [...grants].map(([peer, grant]) => ({
+    [...history.grants].map(([peer, grant]) => ({
       type: 'grant',
       peer,
-      grant: { proved: mapped(grant.proved), earned: mapped(grant.earned) },
+      grant: { proved: mapped(grant.proved), inherited: mapped(grant.inherited) },
     })),
   );
   const local = await segmentSizes(archive.segments.folder);

@@ -95,8 +95,6 @@ export interface VersionRecord {
   /** As its `Content-Type` declared it. Without it a page may be unreadable. */
   charset?: string;
   sourceDate?: number;
-  /** When it was first captured, if that was elsewhere. */
-  capturedAt?: number;
   /** The page as it was collected, if this is its masked form. It has one chunk. */
   original?: { sha256: string; length: number };
 }

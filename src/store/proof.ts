@@ -28,9 +28,12 @@ export async function prove(
     sweep.sha256s.toString('hex', index * DIGEST_BYTES, (index + 1) * DIGEST_BYTES);
   const damaged = await damagedBodiesOf(archive);
   const isFaulty = new Uint8Array(versions.length);
+  const empty: number[] = [];
   const doubtful: { index: number; sha256: string; leaves: Buffer }[] = [];
   trees.bytesHashed = await sweep.run(archive, { ...options, nonce }, (index, chunks) => {
-    const count = chunkCount(versions.at(index)!.length);
+    const { length } = versions.at(index)!;
+    if (length === 0) empty.push(index);
+    const count = chunkCount(length);
     const isSound = chunks?.faults.length === count && chunks.faults.every((fault) => fault === 0);
     if (isSound && !(damaged.size > 0 && damaged.has(sha256At(index))))
       return trees.setLeaves(index, chunks.digests);
@@ -60,6 +63,17 @@ export async function prove(
       for (const chunk of damage[at]?.chunks ?? [])
         randomFillSync(leaves, chunk * SECRET_BYTES, SECRET_BYTES);
       trees.setLeaves(index, leaves);
+    });
+  }
+  // All that an empty version can give away is its URL, so only a peer that knows the URL may prove it.
+  for (const page of pagesOf(empty, ROWS_PER_READ)) {
+    const rows = await archive.rows.get(
+      'url',
+      page.map((index) => versions.at(index)!.urlKey),
+    );
+    page.forEach((index, at) => {
+      if (!isFaulty[index])
+        trees.setLeaves(index, hash('sha256', `quorate empty\n${nonce}\n${rows[at]!.url}`, 'buffer'));
     });
   }
   return trees;

@@ -11,7 +11,6 @@ import {
   type VersionKey,
   type Versions,
 } from '../audit/versions.ts';
-import { choosesScope } from '../collect/locator.ts';
 import type { Archive } from './archive.ts';
 import { recycle } from './chunk-buffers.ts';
 import { cleanMediaType } from './content-records.ts';
@@ -78,12 +77,6 @@ export class StoredReplica implements Replica {
 
   get ledger(): Ledger {
     return this.#archive.summary.ledger;
-  }
-
-  /** A peer that chose the scope could have padded a batch with URLs that anyone can fetch. */
-  get batchShare(): number | undefined {
-    const { source, typed, trustRules } = this.#archive.summary;
-    return typed === undefined && !trustRules && choosesScope(source) ? 1 : undefined;
   }
 
   available(): Promise<boolean> {

@@ -44,7 +44,7 @@ export interface DamageRow {
 }
 
 /** Raise it when the shape of a row changes. A catalog with another is then rebuilt. */
-export const LAYOUT = 4;
+export const LAYOUT = 5;
 
 export interface Summary extends Definition {
   layout: number;
@@ -80,6 +80,8 @@ export interface Summary extends Definition {
   /** What opened it, for as long as it stays open. */
   trigger?: Trigger;
   ledger: Ledger;
+  /** Peers that were given a lost key's grant by 0.1.0, and have yet to get what that key proved. */
+  waitingHeirs?: string[];
   chronicle: Chronicle;
 }
 
@@ -178,6 +180,7 @@ export function descriptionOf(url: string, version: VersionRow): Description {
 export interface HeldBody extends Held {
   sha256: string;
   chunks: string[] | undefined;
+  sourceDate: number | undefined;
   original: VersionRecord['original'];
 }
 
@@ -188,36 +191,18 @@ export function heldIn(urlKey: string, { versions, observations }: UrlRow): Held
   }
   const current = observations.at(-1)?.ordinal;
   const urlObserved = observations.some(({ by }) => by !== 'peers');
-  // In the order of their first sightings, since the map keeps that.
-  const backfilled = versions.length > 1 ? outOfOrder([...origins.keys()]) : undefined;
-  return versions.map(
-    ({ digest, ordinal, batch, length, mediaType, sourceDate, capturedAt, sha256, chunks, original }) => ({
-      urlKey,
-      digest,
-      ordinal,
-      batch,
-      length,
-      mediaType,
-      sourceDate,
-      sha256,
-      chunks,
-      original,
-      capturedAt,
-      isBackfilled: backfilled?.has(ordinal),
-      current: ordinal === current,
-      origin: origins.get(ordinal) ?? 'shelved',
-      urlObserved,
-    }),
-  );
-}
-
-/** The ordinals that come before a smaller one. */
-function outOfOrder(ordinals: (number | undefined)[]): Set<number> {
-  const found = new Set<number>();
-  let least = Infinity;
-  for (const ordinal of ordinals.toReversed()) {
-    if (ordinal !== undefined && ordinal > least) found.add(ordinal);
-    least = Math.min(least, ordinal ?? least);
-  }
-  return found;
+  return versions.map(({ digest, ordinal, length, mediaType, sourceDate, sha256, chunks, original }) => ({
+    urlKey,
+    digest,
+    ordinal,
+    length,
+    mediaType,
+    sourceDate,
+    sha256,
+    chunks,
+    original,
+    current: ordinal === current,
+    origin: origins.get(ordinal) ?? 'shelved',
+    urlObserved,
+  }));
 }

@@ -1,5 +1,6 @@
 /** Folds journal events into catalog rows. Live changes and a rebuild both come through here, so they cannot differ. */
 import { alarmName, type Alarm } from '../audit/alarms.ts';
+import { coveredBy } from '../audit/grants.ts';
 import { applyToLedger, evidenceOf } from '../audit/ledger.ts';
 import type { Rows, Write } from './catalog.ts';
 import { chronicleEntry, publicFaceOf, type ServedChange } from './chronicle.ts';
@@ -7,6 +8,7 @@ import { urlKeyOf, versionDigestOf } from './digests.ts';
 import { happeningsIn, pollKey, type Happening } from './happenings.ts';
 import type { Located } from './hashers.ts';
 import { definitionIn, type Entry, type JournalEvent, type ObserveEvent } from './journal.ts';
+import { grantIn, isUnnamedBequest, type RecordedGrant } from './recorded-grants.ts';
 import {
   chunksOf,
   placeFor,
@@ -176,14 +178,23 @@ export class Transaction {
       case 'alarms':
         return event.alarms.forEach((alarm) => this.#setAlarm(alarm));
       case 'grant':
-        // Even if the entries that held these versions are lost, their ordinals must never name others.
-        for (const ranges of [event.grant.proved, event.grant.earned])
-          this.#reserve(ranges.at(-1)?.[1] ?? -1);
-        return applyToLedger(summary.ledger, event);
+        return this.#grant(event.peer, event.grant);
       default:
         applyToLedger(summary.ledger, event);
         return this.#timeRepairers(event.at);
     }
+  }
+
+  #grant(peer: string, recorded: RecordedGrant): void {
+    const { summary } = this;
+    const grant = grantIn(recorded);
+    // Even if the entries that held these versions are lost, their ordinals must never name others.
+    this.#reserve(coveredBy(grant).at(-1)?.[1] ?? -1);
+    applyToLedger(summary.ledger, { type: 'grant', peer, grant });
+    if (grant.proved.length > 0) return;
+    const others = summary.waitingHeirs?.filter((heir) => heir !== peer) ?? [];
+    const waiting = isUnnamedBequest(recorded) ? [...others, peer] : others;
+    summary.waitingHeirs = waiting.length > 0 ? waiting : undefined;
   }
 
   #timeRepairers(at: number): void {
@@ -233,8 +244,7 @@ export class Transaction {
       length: record.length,
       chunks: chunksOf(record),
     });
-    const { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, capturedAt, original } =
-      record;
+    const { ordinal, batch, sha256, length, chunks, mediaType, charset, sourceDate, original } = record;
     const version = {
       ordinal,
       batch,
@@ -244,7 +254,6 @@ export class Transaction {
       mediaType,
       charset,
       sourceDate,
-      capturedAt,
       original,
       digest,
     };

@@ -7,47 +7,33 @@ const ORIGINS = ['source', 'peers', 'shelved'] as const;
 const ORIGIN = 3;
 const CURRENT = 4;
 const URL_OBSERVED = 8;
-const BACKFILLED = 16;
-const HAS_BATCH = 32;
-const HAS_SOURCE_DATE = 64;
-const HAS_CAPTURE_DATE = 128;
 
 function flagsOf(version: Held): number {
   return (
     ORIGINS.indexOf(version.origin) |
     (version.current ? CURRENT : 0) |
-    (version.urlObserved ? URL_OBSERVED : 0) |
-    (version.isBackfilled ? BACKFILLED : 0) |
-    (version.batch === undefined ? 0 : HAS_BATCH) |
-    (version.sourceDate === undefined ? 0 : HAS_SOURCE_DATE) |
-    (version.capturedAt === undefined ? 0 : HAS_CAPTURE_DATE)
+    (version.urlObserved ? URL_OBSERVED : 0)
   );
 }
 
-/** Versions in columns, at about 100 bytes each. Spare capacity costs nothing. */
+/** Versions in columns, at about 80 bytes each. Spare capacity costs nothing. */
 export class VersionTable {
   length = 0;
   readonly urlKeys: Buffer;
   readonly digests: Buffer;
   readonly flags: Uint8Array;
   readonly ordinals: Uint32Array;
-  readonly batches: Uint32Array;
   readonly typeNumbers: Uint32Array;
   readonly lengths: Float64Array;
-  readonly sourceDates: Float64Array;
-  readonly captureDates: Float64Array;
   readonly mediaTypes: string[] = [];
   readonly #typeNumbers = new Map<string, number>();
 
   constructor(capacity: number) {
-    const columns = new Columns(capacity, 2 * KEY_BYTES + 3 * 8 + 3 * 4 + 1);
+    const columns = new Columns(capacity, 2 * KEY_BYTES + 8 + 2 * 4 + 1);
     this.urlKeys = columns.bytes(KEY_BYTES);
     this.digests = columns.bytes(KEY_BYTES);
     this.lengths = columns.numbers(Float64Array);
-    this.sourceDates = columns.numbers(Float64Array);
-    this.captureDates = columns.numbers(Float64Array);
     this.ordinals = columns.numbers(Uint32Array);
-    this.batches = columns.numbers(Uint32Array);
     this.typeNumbers = columns.numbers(Uint32Array);
     this.flags = columns.numbers(Uint8Array);
   }
@@ -55,7 +41,7 @@ export class VersionTable {
   /** Returns its row. */
   add(version: Held): number {
     const row = this.length++;
-    const { mediaType, batch, sourceDate, capturedAt } = version;
+    const { mediaType } = version;
     if (!this.#typeNumbers.has(mediaType))
       this.#typeNumbers.set(mediaType, this.mediaTypes.push(mediaType) - 1);
     this.urlKeys.write(version.urlKey, row * KEY_BYTES, KEY_BYTES, 'hex');
@@ -64,9 +50,6 @@ export class VersionTable {
     this.ordinals[row] = version.ordinal;
     this.typeNumbers[row] = this.#typeNumbers.get(mediaType)!;
     this.lengths[row] = version.length;
-    if (batch !== undefined) this.batches[row] = batch;
-    if (sourceDate !== undefined) this.sourceDates[row] = sourceDate;
-    if (capturedAt !== undefined) this.captureDates[row] = capturedAt;
     return row;
   }
 
@@ -80,11 +63,8 @@ export class VersionTable {
     return (
       this.flags[row] === flagsOf(version) &&
       held.ordinal === version.ordinal &&
-      held.batch === version.batch &&
       held.length === version.length &&
       held.mediaType === version.mediaType &&
-      held.sourceDate === version.sourceDate &&
-      held.capturedAt === version.capturedAt &&
       held.digest === version.digest
     );
   }
@@ -112,10 +92,6 @@ class Row implements Held {
     return this.#table.ordinals[this.#row]!;
   }
 
-  get batch(): number | undefined {
-    return this.#has(HAS_BATCH) ? this.#table.batches[this.#row] : undefined;
-  }
-
   get length(): number {
     return this.#table.lengths[this.#row]!;
   }
@@ -124,24 +100,12 @@ class Row implements Held {
     return this.#table.mediaTypes[this.#table.typeNumbers[this.#row]!]!;
   }
 
-  get sourceDate(): number | undefined {
-    return this.#has(HAS_SOURCE_DATE) ? this.#table.sourceDates[this.#row] : undefined;
-  }
-
-  get capturedAt(): number | undefined {
-    return this.#has(HAS_CAPTURE_DATE) ? this.#table.captureDates[this.#row] : undefined;
-  }
-
   get origin(): Held['origin'] {
     return ORIGINS[this.#table.flags[this.#row]! & ORIGIN]!;
   }
 
   get current(): boolean {
     return this.#has(CURRENT);
-  }
-
-  get isBackfilled(): boolean {
-    return this.#has(BACKFILLED);
   }
 
   get urlObserved(): boolean {

@@ -27,6 +27,7 @@ it('gives the test vectors of the protocol document', async () => {
   const nonce = crypto.hash('nonce', ['11'.repeat(32), '22'.repeat(32)]);
   const proof = await proofOf(body, nonce);
   const chunked = await proofOf(Buffer.concat([Buffer.alloc(CHUNK_BYTES), body]), nonce);
+  const empty = await proofOf(Buffer.alloc(0), nonce);
   expect({
     commitment: crypto.hash('commitment', ['11'.repeat(32)]),
     nonce,
@@ -35,6 +36,7 @@ it('gives the test vectors of the protocol document', async () => {
     leaf: hash('sha256', Buffer.concat([Buffer.from(nonce, 'hex'), body])),
     'chunk tag': chunked.tag({ level: 'chunk', index: 0, chunk: 1 }, 'A', 'B'),
     'version tag': proof.tag({ level: 'version', index: 0 }, 'A', 'B'),
+    'empty tag': empty.tag({ level: 'version', index: 0 }, 'A', 'B'),
     'root tag': proof.tag({ level: 'branch', tree: 'current', prefix: '' }, 'A', 'B'),
   }).toEqual(vectors);
 });

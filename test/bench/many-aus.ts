@@ -30,7 +30,7 @@ function pollEvents(peers: string[], at: number): any[] {
     repairBytes: 0,
   };
   return [
-    ...peers.map((peer) => ({ type: 'grant', peer, grant: { proved: [[0, 0]], earned: [] } })),
+    ...peers.map((peer) => ({ type: 'grant', peer, grant: { proved: [[0, 0]], inherited: [] } })),
     {
       type: 'poll',
       kind: 'full',

@@ -37,6 +37,7 @@ it('tells a member that never held the content no byte, URL or URL key', async (
     if (type === 'probe') return { type, answers: probes.map(() => ({ matches: [], more: true })) };
     return type === 'start' ? { type } : { type: 'decline', reason: 'busy' };
   });
+  await nodes[0].client.poll(AU);
   await damage(nodes[0].home, files['file-0.bin']);
   await source.stop();
   expect(await nodes[0].client.poll(AU)).toMatchObject({ outcome: 'repaired', votes: 2 });

@@ -59,16 +59,17 @@ describe('five nodes and a source', () => {
     ]);
   });
 
-  it('repair a small file that was damaged before the very first poll', async () => {
+  it('give nothing for a small file that rotted before any poll, which the source then mends', async () => {
     await source.stop();
     await damage(nodes[0].home, files['file-7.bin']);
+    expect(await nodes[0].json(['poll', AU], 3)).toMatchObject({ outcome: 'unrepaired', unrepaired: 1 });
+    await source.start();
     expect(await nodes[0].json(['poll', AU])).toMatchObject({
       outcome: 'repaired',
       repaired: 1,
       verdicts: { damaged: 1, agreed: 1999 },
     });
     expect(await nodes[0].read(AU, source.urlOf('file-7.bin'))).toEqual(files['file-7.bin']);
-    await source.start();
   });
 
   it('agree in a poll that hashes each byte once', async () => {

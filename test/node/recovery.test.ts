@@ -28,6 +28,7 @@ import { sha256 } from '../support/disk.ts';
 
 const source = urlOf('list.xml');
 const parts = new Parts(generateKeyPairSync('ed25519').privateKey);
+const EVERYONE = { isMember: () => true };
 const log = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
 
 /** A store, the peers that keep its journals, and the empty store that is to take its place. */
@@ -136,9 +137,9 @@ describe('a journal that is merged in', () => {
       await (await collection.stage(capture, Buffer.from(body))).keep();
     }
     await collection.drain();
-    await lost.archive.record([{ type: 'grant', peer: 'peer', grant: { proved: [[0, 1]], earned: [] } }]);
+    await lost.archive.record([{ type: 'grant', peer: 'peer', grant: { proved: [[0, 1]], inherited: [] } }]);
     for (let times = 0; times < 2; times++) {
-      await mergeJournal(fresh.archive, entriesAfter(lost.archive, 0));
+      await mergeJournal(fresh.archive, entriesAfter(lost.archive, 0), EVERYONE);
       const { proved } = grantOf(fresh.archive.summary.ledger, 'peer');
       const granted = (await fresh.versions()).filter(({ ordinal }) => includes(proved, ordinal));
       expect(granted.map((version) => version.sha256)).toEqual([sha256('one'), sha256('two')]);
@@ -152,10 +153,10 @@ describe('a journal that is merged in', () => {
     const shown = { type: 'define', id: 'au', source, open: true, readers: true } as const;
     await behind.archive.record([{ ...shown, at: 1 }]);
     await lost.archive.record([{ ...shown, at: 2, open: false }]);
-    await mergeJournal(behind.archive, entriesAfter(lost.archive, 0));
+    await mergeJournal(behind.archive, entriesAfter(lost.archive, 0), EVERYONE);
     expect(behind.archive.summary).toMatchObject({ open: false, readers: true });
     await behind.archive.redefine(() => ({ open: true }));
-    await mergeJournal(behind.archive, entriesAfter(lost.archive, 0));
+    await mergeJournal(behind.archive, entriesAfter(lost.archive, 0), EVERYONE);
     expect(behind.archive.summary.open).toBe(true);
   });
 });

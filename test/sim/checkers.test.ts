@@ -54,12 +54,31 @@ describe.each([false, true])('with a rule broken: %s', (isBroken) => {
     expectBreaches(checkers, 'bad');
   });
 
-  test('half of a batch earns the rest', async () => {
-    const { first, poll, checkers, resources, run, publisher, join } = await scene({
-      rules: isBroken ? { batchShare: 0.5 } : {},
-    });
-    for (const { url } of resources.slice(6)) publisher.delete(url);
+  /** The repairer takes the proof of any version for the proof of all. */
+  const grantAll = (node: ModelledNode) =>
+    breakPort(node, (copy) => ({
+      record: async (events) => {
+        const grant = { proved: [[0, copy.listing.versions.length - 1]], inherited: [] } as const;
+        for (const event of events) copy.record(event.type === 'grant' ? { ...event, grant } : event);
+      },
+    }));
+
+  test('99 of 100 versions earn the last', async () => {
+    const { first, poll, checkers, resources, run, publisher, join } = await scene({ urls: 100 });
+    publisher.delete(resources[0]!.url);
     const latecomer = await join();
+    grantAll(first);
+    await poll(first);
+    await run(latecomer.askFor(first.self, AU, resources));
+    expectBreaches(checkers, 'leak');
+  });
+
+  test("a URL's later version earns its earlier one", async () => {
+    const { first, poll, checkers, resources, run, publisher, simulation, join } = await scene({ urls: 1 });
+    publisher.publish('/0', simulation.newBody(5));
+    await run(first.source.catchUp(AU));
+    const latecomer = await join();
+    grantAll(first);
     await poll(first);
     await run(latecomer.askFor(first.self, AU, resources));
     expectBreaches(checkers, 'leak');
@@ -76,7 +95,8 @@ describe.each([false, true])('with a rule broken: %s', (isBroken) => {
   });
 
   test('an alarm that is not recorded', async () => {
-    const { poll, checkers, resources, publisher, simulation, join } = await scene();
+    const { poll, checkers, resources, publisher, simulation, join, nodes } = await scene();
+    for (const node of nodes) node.copy(AU)!.isOpen = true;
     publisher.publish('/0', simulation.newBody(5));
     const misled = await join();
     publisher.isAlive = false;

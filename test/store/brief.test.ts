@@ -29,7 +29,7 @@ const summaries = fc
       applyToLedger(summary.ledger, {
         type: 'grant',
         peer,
-        grant: { proved: [[ordinal, ordinal]], earned: [] },
+        grant: { proved: [[ordinal, ordinal]], inherited: [] },
       });
     return summary;
   });

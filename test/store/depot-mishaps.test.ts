@@ -83,7 +83,7 @@ describe('a home from an older backup', () => {
     const fixture = await storeWith({ shelf }, { sealBytes: 1 });
     const restore = await outgrowBackup(fixture);
     await fixture.archive.redefine(() => ({ title: 'to be lost' }));
-    const grant = { proved: [[4, 4]], earned: [] };
+    const grant = { proved: [[4, 4]], inherited: [] };
     await fixture.archive.record([{ type: 'grant', peer: 'peer', grant }]);
     await fixture.offload();
     const depot = opened(shelf);

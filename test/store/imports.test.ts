@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { rm } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
-import { covers, grantFor } from '../../src/audit/grants.ts';
 import { REDIRECT_TYPE } from '../../src/collect/redirect.ts';
 import { Report } from '../../src/collect/report.ts';
 import { resourcesOf } from '../../src/node/content.ts';
@@ -76,29 +75,6 @@ describe('dated captures', () => {
     const before = await fixture.state();
     await fixture.reopen({ reindex: true });
     expect(await fixture.state()).toEqual(before);
-  });
-
-  it('do not let an old capture earn a newer version that came first', async () => {
-    const fixture = await storeFixture();
-    await fixture.sync({ a: 'licensed now' });
-    await take(fixture.archive, [['a', 1000, 'free once']]);
-    const { versions } = await fixture.replica.inventory();
-    const grant = grantFor(versions, ({ current }) => !current, { batchShare: 0.9, volatile: [] });
-    expect(Array.from(versions, ({ ordinal, current }) => [current, covers(grant, ordinal)])).toEqual([
-      [true, false],
-      [false, true],
-    ]);
-  });
-
-  it('do not let the captures of one year earn those of a later one in the same import', async () => {
-    const fixture = await storeFixture();
-    await take(fixture.archive, [
-      ...Array.from({ length: 30 }, (_, n): Sighting => [`${n}`, 1000, `old ${n}`]),
-      ['later', 9000, 'licensed'],
-    ]);
-    const { versions } = await fixture.replica.inventory();
-    const grant = grantFor(versions, ({ ordinal }) => ordinal < 29, { batchShare: 0.9, volatile: [] });
-    expect(grant.earned).toEqual([[29, 29]]);
   });
 
   it('take a revisit only of a body that is held', async () => {

@@ -59,7 +59,14 @@ test('unnoticed zeros in a large body prove nothing, and become known damage', a
   expect(await replica.damage()).toHaveLength(1);
 });
 
-test.each([0, 1, 1000, CHUNK_BYTES])('a body that is rightly %i zeros is proved by them', async (length) => {
+test('an empty body is not proved by a peer that has only been told its keys', async () => {
+  const { replica } = await zeroed(Buffer.alloc(0), 0, 0);
+  const proof = await replica.prove(NONCE, {});
+  expect(isProvedBy([Buffer.alloc(0)], proof, { level: 'version', index: 0 })).toBe(false);
+  expect(await replica.damage()).toEqual([]);
+});
+
+test.each([1, 1000, CHUNK_BYTES])('a body that is rightly %i zeros is proved by them', async (length) => {
   const { replica } = await zeroed(Buffer.alloc(length), 0, 0);
   const proof = await replica.prove(NONCE, {});
   expect(isProvedBy([Buffer.alloc(length)], proof, { level: 'version', index: 0 })).toBe(true);

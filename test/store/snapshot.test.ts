@@ -8,9 +8,8 @@ const ROOT = { level: 'branch', tree: 'current', prefix: '' } as const;
 const NONCE = '11'.repeat(32);
 
 function fieldsOf(version: Held) {
-  const { urlKey, digest, ordinal, batch, length, mediaType, sourceDate, capturedAt } = version;
-  const flags = [version.current, version.origin, version.urlObserved, !!version.isBackfilled];
-  return [urlKey, digest, ordinal, batch, length, mediaType, sourceDate, capturedAt, ...flags];
+  const { urlKey, digest, ordinal, length, mediaType, current, origin, urlObserved } = version;
+  return [urlKey, digest, ordinal, length, mediaType, current, origin, urlObserved];
 }
 
 function pages(count: number, bodyOf: (number: number) => string) {

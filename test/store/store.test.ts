@@ -29,7 +29,7 @@ import { storeFixture, urlOf } from './fixture.ts';
 
 const [one, two, three] = [bytesOf('one', 301), bytesOf('two', 302), bytesOf('three', 303)];
 const large = bytesOf('large', 9 * MIB);
-const GRANT = { type: 'grant', peer: 'peer', grant: { proved: [[0, 1]], earned: [] } } as const;
+const GRANT = { type: 'grant', peer: 'peer', grant: { proved: [[0, 1]], inherited: [] } } as const;
 
 describe('segments', () => {
   it('hold identical bytes once, and a revisit for each other sighting', async () => {

@@ -152,7 +152,7 @@ export class ModelledTwin implements Twin {
     return Object.fromEntries(
       this.nodes.map(({ self }, peer) => {
         const grant = copy && grantOf(copy.ledger, self);
-        return [peer, { proved: namesIn(grant?.proved), earned: namesIn(grant?.earned) }];
+        return [peer, { proved: namesIn(grant?.proved) }];
       }),
     );
   }

@@ -165,7 +165,7 @@ export class RealTwin implements Twin {
           event.type === 'grant' && event.peer === peerId ? event.grant : [],
         );
         const proved = namesIn(grants.map((grant) => grant.proved));
-        return [peer, { proved, earned: namesIn(grants.map((grant) => grant.earned)) }];
+        return [peer, { proved }];
       }),
     );
   }

@@ -5,7 +5,7 @@ import { NODES, type Step } from './twin.ts';
 const FILES = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k'];
 const FIVE = NODES.slice(0, 5);
 const SIX = NODES.slice(0, 6);
-const NO_GRANT = { proved: [], earned: [] };
+const NO_GRANT = { proved: [] };
 
 function firstVersions(files: string[]) {
   return files.map((file) => `${file}=${file} v1`);
@@ -26,7 +26,7 @@ const DAMAGE_AND_CHANGE: Step[] = [
       bytesHashed: 2 * CHUNK_BYTES + 14_622,
       state: 'safe',
       grants: {
-        0: { 1: { proved: firstVersions([...FILES, 'large']), earned: ['empty=empty v1'] } },
+        0: { 1: { proved: firstVersions([...FILES, 'large', 'empty'].sort()) } },
         1: { 2: NO_GRANT },
       },
     },
@@ -51,7 +51,7 @@ const DAMAGE_AND_CHANGE: Step[] = [
   ]),
   ['source', 'returns'],
 
-  // A late joiner has 11 of the first batch's 12 bodies, and earns the last.
+  // A late joiner has 11 of the 12 bodies, and is not given the last.
   ['remove', 'k'],
   ['publish', 'l', 'l v1'],
   ['hold', [5], 'closed'],
@@ -61,9 +61,9 @@ const DAMAGE_AND_CHANGE: Step[] = [
     5,
     {
       findings: ['k: missing', 'l: unconfirmed'],
-      repaired: 1,
-      served: { k: 'k v1 attested' },
-      grants: { 0: { 5: { earned: ['empty=empty v1', 'k=k v1'] } } },
+      repaired: 0,
+      unrepaired: 1,
+      grants: { 0: { 5: { proved: firstVersions([...FILES.slice(0, -1), 'large', 'empty'].sort()) } } },
     },
   ],
 
@@ -74,12 +74,10 @@ const DAMAGE_AND_CHANGE: Step[] = [
   ['sync', [0, 1]],
   ['full', 0, { findings: ['c: unconfirmed', 'l: unconfirmed', 'm: unconfirmed'], state: 'at-risk' }],
   ['full', 2, { repaired: 0, served: { c: 'c v2', m: 'm v1' } }],
-  // A sync leaves what came from peers, and a landslide with the source takes it away.
   ['sync', [5]],
-  ['full', 5, { findings: ['k: behind'], served: { k: 'k v1 attested' } }],
   ['full', 3, { findings: [] }],
   ['full', 4, { findings: [] }],
-  ['full', 5, { findings: ['k: missing'], verdicts: { agreed: 13 }, verifiedCopies: 6 }],
+  ['full', 5, { findings: [], verdicts: { agreed: 13 }, verifiedCopies: 6 }],
 
   // A member that never had the content gets nothing, and has no vote.
   ['source', 'dies'],
@@ -180,18 +178,31 @@ const ON_PEERS_WORD: Step[] = [
   ['publish', 'b', 'b v2'],
   ['sync', [6]],
   ['local', 6, { verdicts: { agreed: 12 } }],
+
+  // With no word in a change list, a sync leaves what came from peers. A landslide with the source takes it away.
+  ['begin', 'withdrawn', FILES],
+  ['hold', SIX, 'open'],
+  ['sync', FIVE],
+  ['remove', 'k'],
+  ['sync', [5]],
+  ['full', 5, { findings: ['k: missing'], repaired: 1, served: { k: 'k v1 attested' } }],
+  ['sync', [0, 1, 5]],
+  ['full', 5, { findings: ['k: behind'], served: { k: 'k v1 attested' } }],
+  ['sync', FIVE],
+  ['full', 5, { findings: ['k: missing'], verdicts: { agreed: 10 }, verifiedCopies: 6 }],
 ];
 
 /** Enough that a comparison goes down through branches. */
 const MANY = Array.from({ length: 100 }, (_, number) => `n${number}`);
 
-const TOO_LITTLE_OF_A_BATCH: Step[] = [
+const NEARLY_ALL: Step[] = [
   ['begin', 'many', MANY],
   ['hold', SIX, 'closed'],
   ['sync', SIX],
+  ['full', 0, { outcome: 'agreed' }],
   ['rot', 0, 'n50 v1', 0],
   ['full', 0, { findings: ['n50: damaged'], repaired: 1 }],
-  ...MANY.slice(0, 11).map((file): Step => ['remove', file]),
+  ...MANY.slice(0, 2).map((file): Step => ['remove', file]),
   ['publish', 'a', 'a v1'],
   ['hold', [6], 'closed'],
   ['sync', [6]],
@@ -199,12 +210,11 @@ const TOO_LITTLE_OF_A_BATCH: Step[] = [
     'full',
     6,
     {
-      verdicts: { agreed: 89, missing: 11 },
+      verdicts: { agreed: 98, missing: 2 },
       repaired: 0,
-      unrepaired: 11,
-      grants: { 0: { 6: { earned: [] } } },
+      unrepaired: 2,
     },
   ],
 ];
 
-export const SCRIPT = [...DAMAGE_AND_CHANGE, ...TAMPERING, ...ON_PEERS_WORD, ...TOO_LITTLE_OF_A_BATCH];
+export const SCRIPT = [...DAMAGE_AND_CHANGE, ...TAMPERING, ...ON_PEERS_WORD, ...NEARLY_ALL];

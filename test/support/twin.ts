@@ -54,7 +54,6 @@ export interface Condition {
 /** Versions, each as `FILE=BODY`. */
 export interface Grant {
   proved: string[];
-  earned: string[];
 }
 
 export interface Twin extends Actions {

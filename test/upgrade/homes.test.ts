@@ -25,6 +25,8 @@ async function unpack(name: string) {
   const node = new TestNode('node0', join(network.root, 'node0'));
   network.nodes.push(node);
   const stored = JSON.parse(await readFile(join(network.root, 'contents.json'), 'utf8'));
+  // A grant is narrowed to what was proved, and none of these homes has an heir.
+  for (const { grants } of Object.values<any>(stored.aus)) for (const grant of grants) grant.earned = 0;
   return { node, stored, kit: join(network.root, 'kit.json') };
 }
 

@@ -1,9 +1,10 @@
 import type { Alarm } from '../../../src/audit/alarms.ts';
 import { perSnapshot } from '../../../src/audit/census.ts';
+import { coveredBy } from '../../../src/audit/grants.ts';
 import { grantOf, type Ledger, type LedgerEvent } from '../../../src/audit/ledger.ts';
 import type { Description, PeerId, Want } from '../../../src/audit/messages.ts';
 import type { ChunkSupply, Damage, Proof, Replica, Stored } from '../../../src/audit/ports.ts';
-import { contains, rangesOf, union } from '../../../src/audit/ranges.ts';
+import { contains, rangesOf } from '../../../src/audit/ranges.ts';
 import {
   chunkNumbers,
   nameOf,
@@ -172,8 +173,7 @@ export class ModelledReplica implements Replica {
 
   #reportGrant(peer: PeerId): void {
     const copy = this.#copy;
-    const { proved, earned } = grantOf(copy.ledger, peer);
-    if (contains(union(proved, earned), currentOrdinalsOf(copy.listing.versions)))
+    if (contains(coveredBy(grantOf(copy.ledger, peer)), currentOrdinalsOf(copy.listing.versions)))
       copy.node.observer.granted?.(copy, peer);
   }
 

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PeerId } from '../../audit/messages.ts';
 import { inParallel } from '../../audit/packing.ts';
 import { messageOf } from '../../errors.ts';
+import { settleHeirs } from '../../store/heirs.ts';
 import { entryHash } from '../../store/journal-files.ts';
 import { mergeJournal } from '../../store/journal-merge.ts';
 import type { Engine } from '../engine.ts';
@@ -134,7 +135,7 @@ export class Recovery {
   async #restore(au: string, copies: KeptCopy[], keepers: Set<PeerId>): Promise<void> {
     const engine = await this.#engine();
     const { store } = engine;
-    const { log } = this.#surroundings;
+    const { log, members } = this.#surroundings;
     const recovery = await this.#recoveryId();
     await engine.turns.run(au, async (signal) => {
       if (!store.archive(au) && (store.evenRemoved(au) || (await this.#recovered.get(au)) === recovery))
@@ -160,8 +161,12 @@ export class Recovery {
         if (chain?.isRemoved)
           this.#removed.set(au, new Set([...(this.#removed.get(au) ?? []), ...chain.hashes]));
         if (!chain || chain.isRemoved) continue;
-        if (archive) await mergeJournal(archive, chain.entries());
-        else await store.restoreJournal({ id: au, source: chain.source }, chain.entries());
+        if (archive) await mergeJournal(archive, chain.entries(), members);
+        else
+          await settleHeirs(
+            await store.restoreJournal({ id: au, source: chain.source }, chain.entries()),
+            members,
+          );
         log.info({ au, entries: chain.hashes.size, merged: archive !== undefined }, 'recovered a journal');
         this.#surroundings.onHoldingsChanged();
       }

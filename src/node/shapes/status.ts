@@ -72,7 +72,7 @@ export const grant = z.object({
   name: z.string(),
   peerId: z.string(),
   proved: count.describe('Versions that it has proved to this node.'),
-  earned: count.describe('Further versions that this node will supply to it.'),
+  earned: count.describe('Further versions that its lost key had proved, which `peer replace` passed on.'),
   willingRepairer: z.boolean().describe('It has promised to repair this node.'),
   lastPolledAt: time.optional(),
 });

@@ -1,6 +1,7 @@
 /** What this node will supply to each member. */
+import { coveredBy } from '../../audit/grants.ts';
 import { evidenceOf, grantOf } from '../../audit/ledger.ts';
-import { sizeOf, union } from '../../audit/ranges.ts';
+import { sizeOf } from '../../audit/ranges.ts';
 import type { Summary } from '../../store/rows.ts';
 import type { Engine } from '../engine.ts';
 import type { Members } from '../members.ts';
@@ -17,14 +18,14 @@ export function grantsIn({ id, ledger }: Summary, members: Members, only?: strin
   return ledger.peers
     .filter((peerId) => peerId === (only ?? peerId) && members.isMember(peerId))
     .map((peerId) => {
-      const { proved, earned } = grantOf(ledger, peerId);
+      const grant = grantOf(ledger, peerId);
       const evidence = evidenceOf(ledger, peerId);
       return {
         au: id,
         name: members.nameOf(peerId),
         peerId,
-        proved: sizeOf(proved),
-        earned: sizeOf(union(proved, earned)) - sizeOf(proved),
+        proved: sizeOf(grant.proved),
+        earned: sizeOf(coveredBy(grant)) - sizeOf(grant.proved),
         willingRepairer: evidence?.willing ?? false,
         lastPolledAt: evidence && isoTime(evidence.at),
       };

@@ -77,7 +77,7 @@ export function Grants({ grants }: { grants: AuDetail['peers'] }): VNode {
         columns={[
           ['Member', ({ name }) => <bdi>{name}</bdi>],
           ['Versions it proved', ({ proved }) => grouped(proved), 'number'],
-          ['Further versions earned', ({ earned }) => grouped(earned), 'number'],
+          ['Proved by its lost key', ({ earned }) => grouped(earned), 'number'],
           ['Last polled', ({ lastPolledAt }) => <Time at={lastPolledAt} />],
         ]}
       />
