@@ -45,14 +45,14 @@ it('tells a member that never held the content no byte, URL or URL key', async (
   const keys = keysOf(source);
   const voter = nodes[1].peerId;
   const { poll, nonce } = await cheat.callPoll(voter, AU);
-  // Anyone can prove an empty body. That must open no door.
+  // Whoever knows its URL can prove an empty body. That must open no door.
   const empty = {
     urlKey: urlKeyOf(source.urlOf('empty.txt')),
     digest: versionDigestOf({ sha256: sha256(''), length: 0, chunks: [sha256('')] }),
     length: 0,
   };
   const trees = new Trees({ versions: [empty as any], revision: 0 }, Buffer.alloc(32));
-  trees.setLeaves(0, hash('sha256', Buffer.from(nonce, 'hex'), 'buffer'));
+  trees.setLeaves(0, hash('sha256', `quorate empty\n${nonce}\n${source.urlOf('empty.txt')}`, 'buffer'));
   const proof = {
     level: 'version',
     tree: 'current',
