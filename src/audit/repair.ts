@@ -110,12 +110,10 @@ export class Repair {
   async obtain(missing: Missing[]): Promise<{ obtained: Set<string>; leftOut: Set<string> }> {
     const { au, source } = this.#replica;
     const needs: Need[] = [];
-    const leftOut = new Set<string>();
     const leavesOut = await this.#world.source.leavesOut?.(au);
     const order = this.#inOrder([...new Set(missing.flatMap(({ holders }) => holders))]);
     const undescribed = new Set(missing);
     const refusedBefore = new Set(this.refusals.keys());
-    /** A holder chose no more than this node did, or may have, so these belong here whatever their URLs are. */
     const wanted = new Set<Missing>();
     for (const peer of order) {
       const asked = [...undescribed].filter(({ holders }) => holders.includes(peer));
@@ -128,9 +126,10 @@ export class Repair {
         page.forEach((key, index) => {
           const description = descriptions?.[index];
           const isLeftOut = leavesOut?.(description?.url, theirs?.source ?? source);
-          if (!description) return void (isLeftOut || wanted.add(key));
+          if (!isLeftOut) wanted.add(key);
+          if (!description) return;
           undescribed.delete(key);
-          if (isLeftOut) return void leftOut.add(key.urlKey);
+          if (isLeftOut) return void wanted.delete(key);
           needs.push({
             key,
             description: { ...description, mediaType: key.mediaType },
@@ -140,7 +139,7 @@ export class Repair {
         });
       }
     }
-    for (const key of undescribed) if (!wanted.has(key)) leftOut.add(key.urlKey);
+    const leftOut = new Set(missing.flatMap((key) => (wanted.has(key) ? [] : key.urlKey)));
     // To refuse what this node does not want is no refusal to help.
     if (leftOut.size === missing.length)
       for (const peer of order) if (!refusedBefore.has(peer)) this.refusals.delete(peer);

@@ -27,7 +27,10 @@ export const auditSettings = z
     maxQuorum: z.int().min(1).default(DEFAULT_RULES.maxQuorum),
     landslide: z.number().gt(0.5).max(1).default(DEFAULT_RULES.landslide),
     // A config.yaml of 0.1.0 may have it, and must still open.
-    batchShare: z.unknown().optional(),
+    batchShare: z
+      .unknown()
+      .transform(() => undefined)
+      .optional(),
     syncInterval: duration.default(DEFAULT_RULES.syncIntervalMs),
     pollInterval: duration.default(DEFAULT_RULES.pollIntervalMs),
     sampledInterval: z
@@ -56,7 +59,6 @@ export const auditSettings = z
       promptGap,
       silence,
       patience,
-      batchShare: _,
       ...rest
     }): Rules => ({
       ...rest,
