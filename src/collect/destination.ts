@@ -12,6 +12,8 @@ export interface Validators {
   masks?: number;
   /** Its Link header names files. That is not kept, and a 304 need not repeat it, so a crawl asks for the page whole. */
   hasSignposts?: boolean;
+  /** The types that its Link header gives other URLs, if it is listed and may not be fetched again for long. */
+  promises?: [url: string, type: string][];
   /** The documents that describe it, by its source's lists. */
   describedBy?: string[];
 }

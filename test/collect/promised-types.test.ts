@@ -4,7 +4,7 @@ import type { Bookmark } from '../../src/collect/crawl/bookmarks.ts';
 import { TestNetwork, type TestNode } from '../support/nodes.ts';
 import { dc, TestRepository } from '../support/oai.ts';
 import { answering, crawlerOf, linking, redirecting, siteOf, type Pages } from './crawl-site.ts';
-import { entry, list } from './harness.ts';
+import { capabilityList, entry, list, md5 } from './harness.ts';
 import { harvester } from './oai-harness.ts';
 
 const PDF = '%PDF-1.7 the thesis';
@@ -268,4 +268,60 @@ test('a list gives its type to data files and large pages too, but "bytes" promi
   const au = await collected(site.origin, '/list.xml');
   expect(au.failures).toEqual({ '/data': 'it should be text/csv, but is an HTML page', '/large': IS_PAGE });
   expect(await au.paths()).toEqual(['/page']);
+});
+
+test('a change that failed keeps its type for the next try', async () => {
+  const changes = (...entries: string[]) =>
+    list('capability="changelist" from="2020-01-01T00:00:00Z"', entries);
+  const pages: Pages = {
+    '/capabilities.xml': capabilityList('resourcelist', 'changelist'),
+    '/resourcelist.xml': list('capability="resourcelist" at="2020-01-01T00:00:00Z"', [entry('/a', md5('a'))]),
+    '/changelist.xml': changes(),
+    '/a': 'a',
+    '/b': 'b',
+    [THESIS]: SHELL,
+  };
+  const au = await collected((await siteOf(pages)).origin, '/capabilities.xml');
+  pages['/changelist.xml'] = changes(
+    entry(THESIS, 'change="created" datetime="2020-01-02T00:00:00Z" type="application/pdf"'),
+  );
+  expect(await au.sync()).toEqual({ [THESIS]: IS_PAGE });
+  pages['/changelist.xml'] = changes(
+    entry('/b', `change="created" datetime="2020-01-03T00:00:00Z" ${md5('b')}`),
+  );
+  expect(await au.sync()).toEqual({ [THESIS]: IS_PAGE });
+});
+
+test("a sitemap's pages promise types for its other URLs, even when they are not fetched again", async () => {
+  const files = [bitstream(1), bitstream(2), bitstream(3)];
+  const pages: Pages = {
+    [files[0]]: SHELL,
+    [files[1]]: LOGIN,
+    [files[2]]: labelled('application/octet-stream', PDF),
+    '/item': `<html><meta name="citation_pdf_url" content="${files[0]}">${promising(files[2])}`,
+    '/other': labelled('text/html', '<html>Another item', {
+      link: `<${files[1]}>; rel=item; type="application/pdf"`,
+    }),
+  };
+  const site = await siteOf(pages);
+  const paths = Object.keys(pages);
+  const publish = (year: number) => {
+    const dateOf = (path: string) => `${files.includes(path) ? year : 2020}-01-01`;
+    const urls = paths.map(
+      (path) => `<url><loc>${site.origin}${path}</loc><lastmod>${dateOf(path)}</lastmod></url>`,
+    );
+    pages['/sitemap.xml'] =
+      `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">${urls.join('')}</urlset>`;
+  };
+  publish(2020);
+  const au = await collected(site.origin, '/sitemap.xml');
+  expect([au.code, au.failures]).toEqual([3, { [files[0]]: IS_PAGE, [files[1]]: IS_PAGE }]);
+  pages[files[2]] = `${SHELL} `;
+  publish(2021);
+  site.requests.length = 0;
+  expect(await au.sync()).toEqual(Object.fromEntries(files.map((path) => [path, IS_PAGE])));
+  expect(site.requests).not.toContain('/item');
+  expect((await au.paths()).sort()).toEqual([files[2], '/item', '/other']);
+  expect(await au.text(files[2])).toBe(PDF);
+  expect((await node.json(['au', 'show', au.id])).versions).toBe(3);
 });

@@ -210,6 +210,20 @@ it('collects what scripts ask for, through a browser that reaches nothing itself
   expect(seen).toEqual([]);
 });
 
+it('keeps no shell for a file that only the rendered page promises', async () => {
+  const tag = '<a type="application/pdf" href="/download">The thesis</a>';
+  const site = await siteOf({
+    '/': `<html><body><script>document.body.innerHTML = '${tag}'</script>`,
+    '/download': '<html><body><ds-app></ds-app>',
+  });
+  const [node] = network.nodes;
+  const added = await node.json(['au', 'add', site.origin, ...FREELY, '--render', '/*', '--id', 'shell'], 3);
+  expect(added.failures).toEqual([
+    { url: `${site.origin}/download`, reason: 'it should be application/pdf, but is an HTML page' },
+  ]);
+  expect(Object.keys(await node.holdings('shell'))).toEqual([`${site.origin}/`]);
+});
+
 it('says so if there is no browser', async () => {
   const crawler = crawlerOf(await siteOf({ '/': 'page' }), '/', { render: ['*'] });
   vi.stubEnv('PATH', network.root);

@@ -11,6 +11,7 @@ import { REDIRECT_TYPE, redirectIn, type Redirect } from '../redirect.ts';
 import type { Report } from '../report.ts';
 import type { SyncOptions } from '../source.ts';
 import { breach, breachOf, isDocumentType, isStandIn, type StandIn } from '../stand-in.ts';
+import { TypeMap } from '../type-map.ts';
 import { filesShownBy, mayBeShown, namesakesOf } from '../viewer.ts';
 import { MOST_HOPS } from './frontier.ts';
 import { linksIn, type Links } from './links.ts';
@@ -25,23 +26,6 @@ interface Suspect {
   namesakes: string[];
   /** It was not kept, and must be fetched again if it is cleared. */
   isWithheld: boolean;
-}
-
-/** Media types by URL, at some tens of bytes each. */
-class TypeMap {
-  readonly #urls = new UrlSet();
-  readonly #types: string[] = [];
-  readonly #names = new Map<string, string>();
-
-  get(url: string): string | undefined {
-    return this.#types[this.#urls.indexOf(url)];
-  }
-
-  set(url: string, type: string): void {
-    if (!this.#names.has(type)) this.#names.set(type, Buffer.from(type).toString());
-    this.#urls.add(url);
-    this.#types[this.#urls.indexOf(url)] = this.#names.get(type)!;
-  }
 }
 
 export class Expectations {

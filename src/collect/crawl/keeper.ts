@@ -12,7 +12,7 @@ import { stageRedirect } from './capture.ts';
 import { Expectations } from './expectations.ts';
 import { MOST_HOPS } from './frontier.ts';
 import { Tally } from './traps.ts';
-import { WaitingRoom } from './waiting-room.ts';
+import { WaitingRoom } from '../waiting-room.ts';
 
 const CROWDED = `the same answer came for ${CROWD} or more URLs, so it is taken for a login or an error page`;
 

@@ -82,6 +82,7 @@ export function mementoOf(entry: Linking, change: Listed, base: string): Linked 
     hash: change.hash ?? parseHash(link.hash),
     length: change.length ?? parseLength(link.length),
     date: change.date ?? parseTime(link.modified),
+    mediaType: change.mediaType ?? link.type,
   };
 }
 

@@ -32,8 +32,8 @@ export class Retries {
   add(url: string, change: Change | undefined): void {
     const retry: Retry = { url };
     if (change) {
-      const { hash, length, date, deleted, exact, repeats, isMember } = change;
-      retry.change = { hash, length, date, deleted, exact, repeats, isMember };
+      const { hash, length, date, mediaType, deleted, exact, repeats, isMember } = change;
+      retry.change = { hash, length, date, mediaType, deleted, exact, repeats, isMember };
     }
     if (this.#earlier.has(url)) this.#again.push(retry);
     else if (this.#fresh.length < MAX_SAVED_BYTES / 32) this.#fresh.push(retry);

@@ -8,6 +8,7 @@ const event = z.object({
   hash: z.string().optional(),
   length: z.number().optional(),
   date: z.number().optional(),
+  mediaType: z.string().optional(),
   deleted: z.boolean(),
   exact: z.boolean(),
   repeats: z.number(),

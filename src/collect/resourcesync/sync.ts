@@ -1,5 +1,5 @@
 import { descriptionsIn, withDescriptions } from '../described.ts';
-import { collect, type Wanted } from '../collector.ts';
+import { collect, type CollectOptions, type Wanted } from '../collector.ts';
 import { type FetchError, MismatchError } from '../fetch-error.ts';
 import { progressOf, type Progress, Report } from '../report.ts';
 import type { Channel, SyncOptions, SyncResult } from '../source.ts';
@@ -9,6 +9,7 @@ import { SourceDocument } from './document.ts';
 import { FreshDestination, holdsAny } from './holdings.ts';
 import { type Reader, readerOf } from './lists.ts';
 import { Mementos } from './mementos.ts';
+import { PagePromises } from './page-promises.ts';
 import { Plan } from './plan.ts';
 import { Prefill } from './prefill.ts';
 import { type Reading, Readings } from './readings.ts';
@@ -176,7 +177,8 @@ class Sync {
     /** A listed hash, or having no copy, leads the next sync to a resource anyway. These would look current. */
     const doubted = new WeakSet<Wanted>();
     const described = new Map<string, string[]>();
-    await collect((stop) => pages({ ...this.#reader, signal: stop }), {
+    const promises = new PagePromises(this.#options, this.#previous?.unfinished ?? true);
+    const options: CollectOptions = {
       destination: withDescriptions(this.#destination, described),
       fetcher,
       signal,
@@ -189,6 +191,7 @@ class Sync {
         if (!isCurrent && known && wanted.versions[0]!.hash === undefined) doubted.add(wanted);
         const urls = isCurrent ? undefined : wanted.versions.map(descriptionsIn).find((each) => each?.length);
         if (urls) described.set(wanted.url, urls);
+        if (!isCurrent || known?.isDoubted) promises.expect(wanted, known);
         return isCurrent;
       },
       checkSource: (stop) => SourceDocument.fetch(this.#source, { fetcher, signal: stop }),
@@ -206,7 +209,20 @@ class Sync {
           if (change || doubted.has(wanted)) this.#retries.add(url, change);
         }
       },
-    });
+    };
+    const destination = promises.watching(options.destination);
+    await collect((stop) => pages({ ...this.#reader, signal: stop }), { ...options, destination }).catch(
+      async (error: unknown) => {
+        // If storage is what failed, the first error says so.
+        await promises.release().catch(() => {});
+        throw error;
+      },
+    );
+    const broken = await promises.settle();
+    async function* again(): AsyncGenerator<Wanted[]> {
+      yield broken;
+    }
+    if (broken.length > 0) await collect(again, options);
   }
 
   #warnOfGaps(survey: Survey, { work, isOutdated }: Course): void {

@@ -1,4 +1,4 @@
-import type { Staged } from '../destination.ts';
+import type { Staged } from './destination.ts';
 
 const MOST_WAITING = 1024;
 const MOST_WAITING_BYTES = 24 * 1024 * 1024;
