@@ -5,6 +5,7 @@ import { QuorateError } from '../errors.ts';
 import { isWithin } from '../files.ts';
 import { listOf } from '../settings/lists.ts';
 import type { Home } from './home.ts';
+import { proxySetting } from './source-settings.ts';
 
 const NAME = 'expected a name of up to 32 small letters, digits and hyphens';
 const ENDPOINT = 'expected an http(s) URL with no path and no password, such as https://s3.example';
@@ -16,21 +17,32 @@ function isOrigin(text: string): boolean {
   return url !== null && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`;
 }
 
-const s3 = z.strictObject({
-  endpoint: z.string(ENDPOINT).refine(isOrigin, ENDPOINT),
-  bucket: z.string(BUCKET).regex(/^\w[\w.-]*$/, BUCKET),
-  prefix: z
-    .string(PREFIX)
-    .transform((text) => text.replace(/^\/|\/$/g, ''))
-    .refine((text) => /^(\w[\w.-]*(\/|$))*$/.test(text) && !text.endsWith('/'), PREFIX)
-    .optional(),
-  region: z
-    .string()
-    .regex(/^[\w-]+$/, 'expected a region such as us-east-1')
-    .default('us-east-1'),
-  accessKeyId: z.string().regex(/^[\x21-\x7e]+$/, "expected an access key's id"),
-  secretFile: z.string().min(1),
-});
+const s3 = z
+  .strictObject({
+    endpoint: z.string(ENDPOINT).refine(isOrigin, ENDPOINT),
+    bucket: z.string(BUCKET).regex(/^\w[\w.-]*$/, BUCKET),
+    prefix: z
+      .string(PREFIX)
+      .transform((text) => text.replace(/^\/|\/$/g, ''))
+      .refine((text) => /^(\w[\w.-]*(\/|$))*$/.test(text) && !text.endsWith('/'), PREFIX)
+      .optional(),
+    region: z
+      .string()
+      .regex(/^[\w-]+$/, 'expected a region such as us-east-1')
+      .default('us-east-1'),
+    accessKeyId: z
+      .string()
+      .regex(/^[\x21-\x7e]+$/, "expected an access key's id")
+      .optional(),
+    secretFile: z.string().min(1).optional(),
+    credentialsFile: z.string().min(1).optional(),
+    proxy: proxySetting.optional(),
+  })
+  .refine(
+    ({ accessKeyId, secretFile, credentialsFile }) =>
+      credentialsFile ? !accessKeyId && !secretFile : accessKeyId && secretFile,
+    'expected either `accessKeyId` with `secretFile`, or `credentialsFile`',
+  );
 
 const depot = z
   .strictObject({
@@ -45,6 +57,7 @@ export const depotSettings = listOf(depot).refine(
   'expected each depot to have a name of its own',
 );
 
+export type BucketSettings = z.output<typeof s3>;
 export type DepotSettings = z.output<typeof depot>;
 
 /** The node, or its manual, deletes things in these folders of the home. */
@@ -63,5 +76,5 @@ export function folderOfDepot(home: Home, path: string): string {
 
 /** As they are named in the settings, so perhaps relative to the home. */
 export function secretFilesOfDepots(depots: DepotSettings[]): string[] {
-  return depots.flatMap(({ s3 }) => s3?.secretFile ?? []);
+  return depots.flatMap(({ s3 }) => s3?.secretFile ?? s3?.credentialsFile ?? []);
 }

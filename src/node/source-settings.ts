@@ -24,6 +24,13 @@ const hosts = z.record(z.string(), hostLimits.prefault({})).transform((entries, 
   }),
 );
 
+export const proxySetting = z
+  .string()
+  .refine(
+    (text) => text === 'none' || (text.includes(':') && parseProxy(text)),
+    'expected none, or a URL such as http://proxy.example:3128, with any password percent-encoded',
+  );
+
 export const sourceSettings = z.strictObject({
   contact: z
     .string()
@@ -31,13 +38,7 @@ export const sourceSettings = z.strictObject({
     .optional(),
   allow: listOf(place).default([]),
   hosts: hosts.default([]),
-  proxy: z
-    .string()
-    .refine(
-      (text) => text === 'none' || (text.includes(':') && parseProxy(text)),
-      'expected none, or a URL such as http://proxy.example:3128, with any password percent-encoded',
-    )
-    .optional(),
+  proxy: proxySetting.optional(),
   noProxy: listOf(z.string(PLACE).refine(parseExemption, PLACE)).default([]),
   proxyLoopback: z.boolean().default(false),
   proxyChecksAddresses: z.boolean().default(false),

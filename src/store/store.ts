@@ -202,14 +202,14 @@ export class Store {
     return archive;
   }
 
-  /** Deletes a removed AU's segments for good. */
+  /** Deletes a removed AU's segments for good. `purges.retained` then says what a depot has kept. */
   purge(archive: Archive): Promise<void> {
     return this.upkeep(archive, async () => {
       await this.volume.requireReadable();
       this.#archives.delete(archive.rows.auKey);
       this.volume.unindexed.delete(archive.rows.auKey);
       await archive.close();
-      await this.purges.run(archive.segments.folder);
+      await this.purges.run(archive.segments.folder, archive.brief.id);
     });
   }
 
@@ -229,7 +229,7 @@ export class Store {
 
   async #makeWayFor(id: string): Promise<void> {
     this.volume.requireIndexed(auKeyOf(id));
-    await this.purges.finish(folderNameOf(id));
+    await this.purges.makeWayFor(id);
   }
 
   async #open(): Promise<void> {
@@ -327,8 +327,8 @@ export class Store {
   async #replayAll(): Promise<void> {
     for (const name of await this.purges.unfinished()) {
       this.#archives.delete(auKeyIn(name)!);
-      // A depot's part of it can wait for `reclaim` or the next start.
-      await this.purges.finish(name).catch(outageIn);
+      // A depot's part of it can wait for `reclaim`.
+      if (!(await this.purges.retained(name))) await this.purges.finish(name).catch(outageIn);
     }
     await this.#requireAllCommits();
     const found = await this.#behindDepots().catch(outageIn);

@@ -1,4 +1,3 @@
-import { connect } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { Fetcher } from '../../src/collect/fetcher.ts';
@@ -8,7 +7,7 @@ import { parsePlace } from '../../src/collect/http/places.ts';
 import { proxyFor } from '../../src/collect/http/proxies.ts';
 import { Web } from '../../src/collect/http/web.ts';
 import { openFetcher, openWeb } from './harness.ts';
-import { lookupIn, selfSigned, serve, textAt } from './http-servers.ts';
+import { lookupIn, openProxy, selfSigned, serve, textAt } from './http-servers.ts';
 
 const places = (...texts: string[]) => texts.map((text) => parsePlace(text)!);
 const refusal = {
@@ -134,30 +133,6 @@ test('a proxy variable that cannot be used is named, and its value is not', () =
     /^The variable http_proxy does not name an http\(s\) proxy\.$/,
   );
 });
-
-/** It answers plain requests itself, and tunnels only to `port` on loopback. */
-async function openProxy(port = 0, tls?: ReturnType<typeof selfSigned>) {
-  const expected = `Basic ${btoa('me:s@cret')}`;
-  const tunnels: string[] = [];
-  const proxy = await serve(({ headers, url }, response) => {
-    response
-      .writeHead(headers['proxy-authorization'] === expected ? 200 : 407)
-      .end(`relayed ${url} ${headers.host}`);
-  }, tls);
-  proxy.server.on('connect', ({ headers, url }, socket) => {
-    tunnels.push(url!);
-    socket.on('error', () => {});
-    if (headers['proxy-authorization'] !== expected) return void socket.end('HTTP/1.1 407 No\r\n\r\n');
-    if (port === 0) return void socket.end();
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.pipe(connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
-  });
-  return {
-    ...proxy,
-    tunnels,
-    withPassword: (password = 's%40cret') => proxy.origin.replace('//', `//me:${password}@`),
-  };
-}
 
 const lookup = lookupIn({ 'source.test': ['127.0.0.1'], 'mixed.test': ['127.0.0.1', '127.0.0.2'] });
 

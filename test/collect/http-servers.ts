@@ -3,7 +3,7 @@ import { generateKeyPairSync, randomUUID, sign, X509Certificate } from 'node:cry
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
-import type { AddressInfo, Socket } from 'node:net';
+import { connect, type AddressInfo, type Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { Fetcher, RequestOptions } from '../../src/collect/fetcher.ts';
@@ -82,5 +82,29 @@ export function selfSigned() {
   return {
     key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
     cert: new X509Certificate(whole).toString(),
+  };
+}
+
+/** It answers plain requests itself, and tunnels only to `port` on loopback. */
+export async function openProxy(port = 0, tls?: ReturnType<typeof selfSigned>) {
+  const expected = `Basic ${btoa('me:s@cret')}`;
+  const tunnels: string[] = [];
+  const proxy = await serve(({ headers, url }, response) => {
+    response
+      .writeHead(headers['proxy-authorization'] === expected ? 200 : 407)
+      .end(`relayed ${url} ${headers.host}`);
+  }, tls);
+  proxy.server.on('connect', ({ headers, url }, socket) => {
+    tunnels.push(url!);
+    socket.on('error', () => {});
+    if (headers['proxy-authorization'] !== expected) return void socket.end('HTTP/1.1 407 No\r\n\r\n');
+    if (port === 0) return void socket.end();
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    socket.pipe(connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+  });
+  return {
+    ...proxy,
+    tunnels,
+    withPassword: (password = 's%40cret') => proxy.origin.replace('//', `//me:${password}@`),
   };
 }

@@ -48,7 +48,8 @@ async function newBucket() {
   const s3 = { endpoint, bucket, prefix: `nodes/${prefixes++}`, region: 'us-east-1', accessKeyId };
   return {
     s3,
-    open: (name = 'cold') => new BucketDepot(name, { ...s3, secret: async () => secretAccessKey }),
+    open: (name = 'cold') =>
+      new BucketDepot(name, { ...s3, credentials: async () => ({ accessKeyId, secretAccessKey }) }),
     goAway,
     comeBack: async () => void (isAway = false),
   };

@@ -55,6 +55,8 @@ osd pool default pg num = 1
 osd pool default pg autoscale mode = off
 osd crush chooseleaf type = 0
 rgw data = ${dir}
+rgw s3 auth use sts = true
+rgw sts key = ${randomBytes(8).toString('hex')}
 rgw thread pool size = 16
 rgw frontends = beast endpoint=${HOST}:${port}
 `,
@@ -70,8 +72,14 @@ rgw frontends = beast endpoint=${HOST}:${port}
   };
   const endpoint = `http://${HOST}:${port}`;
   /** A request that shares no code with the product's but the signing. */
-  const request = (method: string, path: string, body?: Buffer<ArrayBuffer>) => {
-    const signed = aws4.sign({ service: 's3', host: `${HOST}:${port}`, method, path, body }, keys);
+  const request = (
+    method: string,
+    path: string,
+    body?: Buffer<ArrayBuffer>,
+    headers = {},
+    service = 's3',
+  ) => {
+    const signed = aws4.sign({ service, host: `${HOST}:${port}`, method, path, body, headers }, keys);
     return fetch(endpoint + path, { method, body, headers: signed.headers as Record<string, string> });
   };
 

@@ -74,8 +74,7 @@ describe('a bucket', () => {
       endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
       bucket: 'bucket',
       region: 'us-east-1',
-      accessKeyId: 'id',
-      secret: async () => 'secret',
+      credentials: async () => ({ accessKeyId: 'id', secretAccessKey: 'secret' }),
       timeoutMs: 500,
     });
     onTestFinished(() => depot.close().then(() => void server.close()));

@@ -13,16 +13,21 @@ export function secretFilesOf({ mail, webhooks }: AlertSettings): string[] {
   return [mail?.passwordFile, ...files].filter((file) => file !== undefined);
 }
 
-/** It is read for each use, so it can be changed with no restart. */
-export async function readSecret(home: Home, file: string): Promise<string> {
-  const path = resolve(home.dir, file);
-  const bytes = await buffer(createReadStream(path, { end: MAX_BYTES })).catch((error: unknown) => {
+/** Gives one byte more than `maxBytes` of a file that is too long. */
+export function readSecretBytes(path: string, maxBytes: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { end: maxBytes })).catch((error: unknown) => {
     throw new QuorateError(
       'failed',
       `Cannot read ${path} (${codeOf(error) ?? messageOf(error)}).`,
       "Make it a file that the node's user can read, or correct its name in config.yaml.",
     );
   });
+}
+
+/** It is read for each use, so it can be changed with no restart. */
+export async function readSecret(home: Home, file: string): Promise<string> {
+  const path = resolve(home.dir, file);
+  const bytes = await readSecretBytes(path, MAX_BYTES);
   const secret = new TextDecoder().decode(bytes).trim();
   if (bytes.length <= MAX_BYTES && /^[^\p{Cc}\ufffd]+$/u.test(secret)) return secret;
   throw new QuorateError(

@@ -1,5 +1,7 @@
-import { piecesOf, theDepot, type Depot, type Listed, type Supply } from './depot.ts';
-import { elementsIn, S3, textIn, xmlOf, type S3Settings } from './s3.ts';
+import { piecesOf, theDepot, type Depot, type Listed, type Remains, type Supply } from './depot.ts';
+import { elementsIn, textIn, xmlOf } from './s3-answers.ts';
+import { erase, isAt } from './s3-erasure.ts';
+import { S3, type S3Settings } from './s3.ts';
 
 const PART_BYTES = 16 * 1024 * 1024;
 const MAX_PARTS = 10_000;
@@ -90,7 +92,6 @@ export class BucketDepot implements Depot {
       }
       const body = Buffer.from(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
       const ended = await this.#s3.call({ method: 'POST', key, query: { uploadId }, body, expects: [200] });
-      // This request can fail after its status has been sent.
       if (elementsIn(xmlOf(ended), 'CompleteMultipartUploadResult').length === 0)
         throw this.#s3.outage('it did not complete an upload');
     } catch (error) {
@@ -103,6 +104,18 @@ export class BucketDepot implements Depot {
     await this.#s3.call({ method: 'DELETE', key: this.#prefix + key, expects: [200, 204, 404] });
   }
 
+  async erase(path: string): Promise<Remains | undefined> {
+    const listed: string[] = [];
+    if (path.endsWith('/')) for await (const { key } of this.list(path.slice(0, -1))) listed.push(key);
+    else if ((await this.size(path)) !== undefined) listed.push(path);
+    await this.#abortUploads(this.#prefix + path);
+    return erase(
+      this.#s3,
+      this.#prefix + path,
+      listed.map((key) => this.#prefix + key),
+    );
+  }
+
   freeBytes(): Promise<number> {
     return Promise.resolve(Infinity);
   }
@@ -111,12 +124,14 @@ export class BucketDepot implements Depot {
     return this.#s3.close();
   }
 
-  async #abortUploads(key: string): Promise<void> {
+  /** Of a key, or of all in a folder. */
+  async #abortUploads(path: string): Promise<void> {
     // A key that may not list uploads can still make them.
-    const query = { uploads: '', prefix: key };
+    const query = { uploads: '', prefix: path };
     const listed = await this.#s3.call({ method: 'GET', query, expects: [200, 403, 501] });
     for (const upload of elementsIn(xmlOf(listed), 'Upload')) {
-      if (textIn(upload, 'Key') !== key) continue;
+      const key = textIn(upload, 'Key');
+      if (!isAt(path, key)) continue;
       const uploadId = textIn(upload, 'UploadId');
       await this.#s3.call({ method: 'DELETE', key, query: { uploadId }, expects: [204, 403, 404] });
     }

@@ -9,6 +9,14 @@ export interface Listed {
 /** Gives exactly the bytes asked for. */
 export type Supply = (offset: number, length: number) => Promise<Buffer>;
 
+/** What a depot would not delete. */
+export interface Remains {
+  /** What stays, and why. */
+  reason: string;
+  /** Whether it still shows among the depot's keys, and not only as old versions. */
+  isListed: boolean;
+}
+
 /** A key is `NAME` or `FOLDER/NAME`. Undefined means that the depot answered, and has no such key. */
 export interface Depot {
   /** Where it is, for people. It holds no secret. */
@@ -22,7 +30,10 @@ export interface Depot {
   read(key: string, offset: number, length: number): Promise<Buffer | undefined>;
   /** The object appears whole and durable, or the key keeps what it had. */
   put(key: string, length: number, supply: Supply): Promise<void>;
+  /** A versioned bucket keeps what the key had. */
   remove(key: string): Promise<void>;
+  /** Deletes a key, or all in `FOLDER/`, with every old version. Its reason follows the depot's name in a sentence. */
+  erase(path: string): Promise<Remains | undefined>;
   /** Infinity if it cannot say. */
   freeBytes(): Promise<number>;
   /** Set if its keys are files under this path, which workers can read for themselves. */

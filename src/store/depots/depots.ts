@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../errors.ts';
 import { namesIn, syncFolder, writeFileDurably } from '../../files.ts';
-import { blaming, DepotError, type Depot, type Listed } from './depot.ts';
+import { blaming, DepotError, type Depot, type Listed, type Remains } from './depot.ts';
 import { requireOwn } from './marker.ts';
 
 const FRESH_MS = 10_000;
@@ -151,6 +151,24 @@ export class Depots {
     yield* listed(this.all, folder);
     // A disk that is not mounted lists nothing.
     await this.requireAvailable();
+  }
+
+  /** As `Depot.erase`, in all of them. */
+  async erase(path: string): Promise<Remains | undefined> {
+    // What is mounted in a depot's place may be another node's.
+    await this.requireAvailable();
+    const all: Remains[] = [];
+    for (const depot of this.all) {
+      const remains = await depot.erase(path);
+      if (remains) all.push({ ...remains, reason: `the depot ${depot.name} ${remains.reason}` });
+    }
+    // A disk that is not mounted has nothing to delete.
+    await this.requireAvailable();
+    if (all.length === 0) return undefined;
+    return {
+      reason: all.map(({ reason }) => reason).join('; '),
+      isListed: all.some(({ isListed }) => isListed),
+    };
   }
 
   async close(): Promise<void> {

@@ -67,6 +67,11 @@ export class DiskDepot implements Depot {
     if (key.includes('/')) await rmdir(dirname(path)).catch(() => {});
   }
 
+  async erase(path: string): Promise<undefined> {
+    if (!path.endsWith('/')) await this.remove(path);
+    else for await (const { key } of this.list(path.slice(0, -1))) await this.remove(key);
+  }
+
   async freeBytes(): Promise<number> {
     const space = await this.#found(statfs(this.path));
     return space ? space.bavail * space.bsize : 0;

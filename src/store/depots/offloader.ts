@@ -83,7 +83,9 @@ export class Offloader {
       } catch (error) {
         this.#waiting.set(auKey, waiting);
         failure ??= error;
-        if (error instanceof DepotError || round.signal?.aborted || this.#store.isClosing) break;
+        // A depot that withholds one object, as from an archive tier, may still take the other AUs'.
+        const isDepotAway = error instanceof DepotError && error.key === undefined;
+        if (isDepotAway || round.signal?.aborted || this.#store.isClosing) break;
       }
     }
     if (!round.signal?.aborted) this.failure = failure;

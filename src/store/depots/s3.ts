@@ -1,26 +1,39 @@
 /** Signed requests to one bucket of an S3-compatible store, addressed by path. */
-import { webcrypto } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { createHash, webcrypto } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import aws4 from 'aws4';
-import { DomUtils, parseDocument } from 'htmlparser2';
-import { Pool, type Dispatcher } from 'undici';
-import { codeOf, messageOf } from '../../errors.ts';
-import { DepotError } from './depot.ts';
+import { Pool } from 'undici';
+import { Dialer, type DialerOptions, type Route } from '../../collect/http/dialer.ts';
+import { endpointOf } from '../../collect/http/places.ts';
+import { retryAfterMs } from '../../collect/http/retry-after.ts';
+import { codeOf, messageOf, QuorateError } from '../../errors.ts';
+import { DepotError, piecesOf } from './depot.ts';
+import { errorCodeOf, troubleIn, unavailable, type Answer, type Trouble } from './s3-answers.ts';
+import { failureFrom, failureIn, Patience, type Failure } from './s3-retries.ts';
 
 const CONNECTIONS = 32;
 const TIMEOUT_MS = 20_000;
 /** A store may join the parts of a large object before it answers. */
 const WRITE_TIMEOUT_FACTOR = 15;
-const RETRY_AFTER_MS = [100, 500];
 const MAX_ANSWER_BYTES = 32 * 1024 * 1024;
+const MD5_SLICE_BYTES = 1024 * 1024;
+
+export interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiresAt?: number;
+}
 
 export interface S3Settings {
   endpoint: string;
   bucket: string;
   region: string;
-  accessKeyId: string;
-  /** Asked for each request, so that it can be changed with no restart. */
-  secret: () => Promise<string>;
+  /** Asked for each request, so that they can be changed with no restart. */
+  credentials: () => Promise<Credentials>;
+  /** The proxy and the authorities. By default there is no proxy. */
+  dialing?: DialerOptions;
   timeoutMs?: number;
 }
 
@@ -30,105 +43,141 @@ export interface Call {
   query?: Record<string, string>;
   range?: [offset: number, length: number];
   body?: Buffer;
-  /** The statuses that are answers. Any other is an outage. */
-  expects: number[];
+  /** The statuses and error codes that are answers. Any other is an outage. */
+  expects: (number | string)[];
 }
 
-export interface Answer {
-  status: number;
-  headers: Dispatcher.ResponseData['headers'];
-  body: Buffer;
+interface Setback {
+  trouble: Trouble;
+  failure: Failure;
+  askedMs?: number;
 }
 
-export type Xml = Parameters<typeof DomUtils.getElementsByTagName>[1];
-
-export function xmlOf({ body }: Answer): Xml {
-  return parseDocument(body.toString(), { xmlMode: true });
+/** A bucket with Object Lock takes no object, nor part of one, without `Content-MD5`. */
+async function headersOf({ range, body }: Call): Promise<Record<string, string>> {
+  const digest = await webcrypto.subtle.digest('SHA-256', body ?? Buffer.alloc(0));
+  return {
+    'X-Amz-Content-Sha256': Buffer.from(digest).toString('hex'),
+    ...(range && { Range: `bytes=${range[0]}-${range[0] + range[1] - 1}` }),
+    ...(body && { 'Content-Type': 'application/octet-stream', 'Content-MD5': await md5Of(body) }),
+  };
 }
 
-export function textIn(xml: Xml, name: string): string {
-  return DomUtils.textContent(DomUtils.getElementsByTagName(name, xml, true, 1));
+async function md5Of(body: Buffer): Promise<string> {
+  const hash = createHash('md5');
+  for (const [offset, length] of piecesOf(0, body.length, MD5_SLICE_BYTES)) {
+    hash.update(body.subarray(offset, offset + length));
+    await nextTurn();
+  }
+  return hash.digest('base64');
 }
 
-export function elementsIn(xml: Xml, name: string): Xml[] {
-  return DomUtils.getElementsByTagName(name, xml);
+function isExpected({ method, expects }: Call, answer: Answer): boolean {
+  // The completion of an upload can fail after its 200 has been sent.
+  if (expects.includes(answer.status)) return method !== 'POST' || !errorCodeOf(answer);
+  return expects.includes(errorCodeOf(answer));
 }
 
 export class S3 {
   readonly #settings: S3Settings;
   readonly #subject: string;
-  readonly #pool: Pool;
+  readonly #timeoutMs: number;
+  readonly #patience: Patience;
+  readonly #closing = new AbortController();
+  #way: { route: Route; pool: Pool } | undefined;
 
   /** `subject` starts its messages. */
   constructor(settings: S3Settings, subject: string) {
     this.#settings = settings;
     this.#subject = subject;
-    this.#pool = new Pool(new URL(settings.endpoint).origin, {
-      connections: CONNECTIONS,
-      connectTimeout: settings.timeoutMs ?? TIMEOUT_MS,
-    });
+    this.#timeoutMs = settings.timeoutMs ?? TIMEOUT_MS;
+    this.#patience = new Patience(this.#timeoutMs);
+    setMaxListeners(0, this.#closing.signal);
   }
 
   async call(call: Call): Promise<Answer> {
-    const secret = await this.#settings.secret().catch((error: unknown) => {
-      throw new DepotError(messageOf(error), "Put the bucket's secret key in the depot's `secretFile`.");
-    });
-    for (let attempt = 0; ; attempt++) {
-      let problem: string;
-      let mayPass: boolean;
-      try {
-        const answer = await this.#send(call, secret);
-        if (call.expects.includes(answer.status)) return answer;
-        // Only the code: the rest of an error may repeat the request's credentials.
-        problem =
-          `it answered ${answer.status} ${/^\w{0,64}/.exec(textIn(xmlOf(answer), 'Code'))![0]}`.trim();
-        mayPass = answer.status >= 500 || answer.status === 429;
-      } catch (error) {
-        problem = messageOf(error) || (codeOf(error) ?? 'no answer');
-        mayPass = !/TIMEOUT|DESTROYED|ECONNREFUSED/.test(codeOf(error) ?? '');
-      }
-      if (!mayPass || attempt === RETRY_AFTER_MS.length) throw this.outage(problem);
-      await sleep(RETRY_AFTER_MS[attempt]);
+    const headers = await headersOf(call);
+    let firstFailedAt: number | undefined;
+    for (let retries = 0; ; retries++) {
+      const outcome = await this.#attempt(call, headers);
+      if ('status' in outcome) return outcome;
+      const { trouble, failure, askedMs = 0 } = outcome;
+      const now = performance.now();
+      const waitMs = this.#patience.waitMs(failure, retries, now - (firstFailedAt ??= now), askedMs);
+      if (waitMs === undefined) throw this.#errorOf(trouble);
+      await sleep(waitMs, undefined, { signal: this.#closing.signal }).catch(() => {
+        throw this.#errorOf(trouble);
+      });
     }
   }
 
   outage(problem: string): DepotError {
-    return new DepotError(
-      `${this.#subject} is unavailable: ${problem}.`,
-      "Check the object store, this machine's clock, and the depot's settings in config.yaml.",
-    );
+    return this.#errorOf(unavailable(problem));
   }
 
-  close(): Promise<void> {
-    return this.#pool.destroy();
+  /** Requests that are under way, or waiting to be tried again, fail at once. */
+  async close(): Promise<void> {
+    this.#closing.abort(new Error('the store has been closed'));
+    await this.#way?.pool.destroy();
   }
 
-  async #send({ method, key, query, range, body }: Call, secretAccessKey: string): Promise<Answer> {
-    const { endpoint, bucket, region, accessKeyId, timeoutMs = TIMEOUT_MS } = this.#settings;
+  #errorOf({ cause, remedy }: Trouble): DepotError {
+    return new DepotError(`${this.#subject} ${cause}.`, remedy);
+  }
+
+  async #attempt(call: Call, headers: Record<string, string>): Promise<Answer | Setback> {
+    const { credentials, region } = this.#settings;
+    try {
+      const used = await credentials();
+      const answer = await this.#send(call, headers, used);
+      if (isExpected(call, answer)) {
+        this.#patience.answered();
+        return answer;
+      }
+      const trouble = troubleIn(answer, { region, key: call.key, expiresAt: used.expiresAt });
+      const failure = failureIn(answer);
+      // The credentials may have run out, and been renewed, while the request was on its way.
+      if (failure === 'lasting' && (await credentials()).sessionToken !== used.sessionToken)
+        return { trouble, failure: 'dropped' };
+      const askedMs = retryAfterMs(Object.entries(answer.headers).flatMap((header) => header.map(String)));
+      return { trouble, failure, askedMs };
+    } catch (error) {
+      if (error instanceof QuorateError)
+        return { trouble: unavailable(error.message.replace(/\.$/, ''), error.remedy), failure: 'lasting' };
+      const problem = messageOf(error) || (codeOf(error) ?? 'no answer');
+      return { trouble: unavailable(problem), failure: failureFrom(error) };
+    }
+  }
+
+  /** Not made before the first request, so that a wrong proxy is this depot's outage and does not stop the node. */
+  #wayTo(url: URL): { route: Route; pool: Pool } {
+    this.#closing.signal.throwIfAborted();
+    if (this.#way) return this.#way;
+    const route = new Dialer(this.#settings.dialing ?? {}).routeTo(url, endpointOf(url), this.#timeoutMs);
+    const pool = new Pool(url.origin, { connections: CONNECTIONS, factory: () => route.open() });
+    return (this.#way = { route, pool });
+  }
+
+  async #send(
+    { method, key, query, range, body }: Call,
+    headers: Record<string, string>,
+    credentials: Credentials,
+  ): Promise<Answer> {
+    const { endpoint, bucket, region } = this.#settings;
+    const url = new URL(endpoint);
+    const { route, pool } = this.#wayTo(url);
     const steps = [bucket, ...(key?.split('/') ?? [])].map(encodeURIComponent);
     const search = query ? `?${new URLSearchParams(query).toString()}` : '';
-    const digest = await webcrypto.subtle.digest('SHA-256', body ?? Buffer.alloc(0));
-    const headers = {
-      'X-Amz-Content-Sha256': Buffer.from(digest).toString('hex'),
-      ...(range && { Range: `bytes=${range[0]}-${range[0] + range[1] - 1}` }),
-      ...(body && { 'Content-Type': 'application/octet-stream' }),
-    };
+    const path = `/${steps.join('/')}${search}`;
     const signed = aws4.sign(
-      {
-        service: 's3',
-        region,
-        host: new URL(endpoint).host,
-        method,
-        path: `/${steps.join('/')}${search}`,
-        headers,
-      },
-      { accessKeyId, secretAccessKey },
+      { service: 's3', region, host: url.host, method, path, headers: { ...headers } },
+      credentials,
     );
-    const waitMs = timeoutMs * (method === 'PUT' || method === 'POST' ? WRITE_TIMEOUT_FACTOR : 1);
-    const response = await this.#pool.request({
+    const waitMs = this.#timeoutMs * (method === 'PUT' || method === 'POST' ? WRITE_TIMEOUT_FACTOR : 1);
+    const response = await pool.request({
       method,
-      path: signed.path!,
-      headers: signed.headers as Record<string, string>,
+      path: (url.origin + signed.path!).slice(route.targetStart),
+      headers: [...Object.entries(signed.headers as Record<string, string>).flat(), ...route.headers],
       body,
       headersTimeout: waitMs,
       bodyTimeout: waitMs,

@@ -72,7 +72,9 @@ export class Reclaim {
     signal: AbortSignal,
   ): Promise<void> {
     const archive = this.#archive;
-    if (size === undefined) return bodies > 0 || this.#isDryRun ? undefined : this.#forget(segment);
+    // A bucket may have old versions of it, which it kept at the last try.
+    if (size === undefined)
+      return bodies > 0 || this.#isDryRun ? undefined : this.#deleteLost(segment, signal);
     const plan = await planFor(archive, segment, signal);
     if (plan.bodies !== bodies)
       throw new Kept('it holds a body whose record is damaged and not yet repaired');
@@ -96,11 +98,18 @@ export class Reclaim {
     const { segments, facilities } = this.#archive;
     await this.#store.syncCatalog();
     await facilities.hashers.retire(segments.folder, segment, signal);
-    await facilities.volume.requireReadable();
-    for (const depot of facilities.volume.depots.all) await depot.remove(keyOf(segments.folder, segment));
+    await facilities.volume.requireAvailable();
+    const remains = await facilities.volume.depots.erase(keyOf(segments.folder, segment));
     await rm(join(segments.folder, segment), { force: true });
     await syncFolder(segments.folder);
+    // The segment stays in the catalog, so that the next run tries again.
+    if (remains) throw new Kept(remains.reason);
     await this.#forget(segment);
+  }
+
+  /** Those versions may be the last copy of something that is damaged. */
+  async #deleteLost(segment: string, signal: AbortSignal): Promise<void> {
+    if (this.#archive.summary.damagedBodies === 0) await this.#delete(segment, signal);
   }
 
   #forget(segment: string): Promise<void> {

@@ -97,7 +97,12 @@ it('a write to a depot bears 5 minutes of silence', async () => {
   const responses: { end(): unknown }[] = [];
   const { origin } = await serve((_, response) => responses.push(response));
   const s3 = new S3(
-    { endpoint: origin, bucket: 'b', region: 'r', accessKeyId: 'a', secret: async () => 's' },
+    {
+      endpoint: origin,
+      bucket: 'b',
+      region: 'r',
+      credentials: async () => ({ accessKeyId: 'a', secretAccessKey: 's' }),
+    },
     'b',
   );
   onTestFinished(() => s3.close());

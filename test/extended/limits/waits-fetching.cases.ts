@@ -48,7 +48,15 @@ async function alertTo(url: string) {
 }
 
 function readDepot(endpoint: string) {
-  const s3 = new S3({ endpoint, bucket: 'b', region: 'r', accessKeyId: 'a', secret: async () => 's' }, 'b');
+  const s3 = new S3(
+    {
+      endpoint,
+      bucket: 'b',
+      region: 'r',
+      credentials: async () => ({ accessKeyId: 'a', secretAccessKey: 's' }),
+    },
+    'b',
+  );
   onTestFinished(() => s3.close());
   return s3.call({ method: 'GET', key: 'k', expects: [200] });
 }
