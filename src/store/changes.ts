@@ -146,7 +146,8 @@ async function intactRecords(
 
 function isLastWord(row: UrlRow, { by, listedHash, sourceDate, validators }: Arrival): boolean {
   // Other validators for the same bytes are not noted: some servers make up new ones for every answer.
-  if (validators && !row.validators) return false;
+  if (validators && (!row.validators || validators.hasSignposts !== row.validators.hasSignposts))
+    return false;
   const isListedAlike =
     (listedHash ?? row.listedHash) === row.listedHash && (sourceDate ?? row.sourceDate) === row.sourceDate;
   return row.observations.at(-1)?.by === by && isListedAlike;

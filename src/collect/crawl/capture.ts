@@ -5,6 +5,7 @@ import type { Destination, Known, Staged } from '../destination.ts';
 import { downloadListed, UNCHANGED, type Download, type DownloadOptions } from '../download.ts';
 import { headerOf, WHOLE_BODY_BYTES } from '../exchange.ts';
 import { fingerprint } from '../fingerprint.ts';
+import { isHtmlType } from '../page.ts';
 import { isSignpost, typedLinksIn } from '../promised.ts';
 import { REDIRECT_TYPE, redirectBody, type Redirect } from '../redirect.ts';
 import type { SyncOptions } from '../source.ts';
@@ -42,7 +43,7 @@ export async function capture(
   const mayBeUnchanged =
     known &&
     !known.isDoubted &&
-    !known.validators?.hasSignposts &&
+    (!isHtmlType(known.mediaType) || known.validators?.hasSignposts === false) &&
     (!isMaskable(known.mediaType) || known.validators?.masks === masks);
   let captured!: Captured;
   const stage: Destination['stage'] = async (arrival, arriving) => {
@@ -50,7 +51,7 @@ export async function capture(
     const syntax = syntaxOf(url, arrival.mediaType);
     const { mediaType } = arrival;
     const link = syntax && headerOf(arrival.headers, 'link');
-    const hasSignposts = link !== undefined && typedLinksIn(link).some(isSignpost);
+    const hasSignposts = isHtmlType(mediaType) ? typedLinksIn(link ?? '').some(isSignpost) : undefined;
     if (arrival.validators) Object.assign(arrival.validators, { charset, masks, hasSignposts });
     const bytes =
       !syntax || Buffer.isBuffer(arriving) ? arriving : await gather(arriving, MOST_DOCUMENT_MIB * 2 ** 20);
