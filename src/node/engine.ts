@@ -45,12 +45,12 @@ export class Engine {
   readonly #journals: JournalSender;
   readonly #prompted = new Set<string>();
 
-  private constructor(store: Store, surroundings: Surroundings, isAvailable: boolean) {
+  private constructor(store: Store, surroundings: Surroundings) {
     this.store = store;
     this.surroundings = surroundings;
     const { config, members, crypto, log, state, parts, jobs } = surroundings;
     const rules = config.audit;
-    this.board = new Board(store, surroundings, isAvailable);
+    this.board = new Board(store, surroundings);
     store.onChange = (archive, happenings) => {
       this.board.changed(archive, happenings);
       this.scheduler.wake(archive.brief.id);
@@ -107,12 +107,11 @@ export class Engine {
     if (store.volume.isStrange) log.warn({ volume: home.volume }, 'the volume is unavailable');
     try {
       await unmapCatalog(store);
-      const isAvailable = await store.volume.isAvailable();
       if (!store.volume.isStrange) {
         await surroundings.collections.passDown(store.archives());
         for (const archive of store.archives()) await settleHeirs(archive, surroundings.members);
       }
-      const engine = new Engine(store, surroundings, isAvailable);
+      const engine = new Engine(store, surroundings);
       await engine.board.current();
       return engine;
     } catch (error) {
@@ -126,7 +125,8 @@ export class Engine {
     this.scheduler.stop();
     this.board.close();
     this.#voter.leave();
-    await Promise.all([this.turns.stop(reason), this.#journals.stop()]);
+    // Closing the depots ends the work that is waiting for one.
+    await Promise.all([this.turns.stop(reason), this.#journals.stop(), this.store.volume.depots.close()]);
     await this.store.close();
   }
 
@@ -255,7 +255,9 @@ export class Engine {
       const { revision } = archive.summary;
       const result: Ending = { setback: true };
       try {
-        await (task === 'sync' ? this.store.volume.requireAvailable() : this.store.volume.requireReadable());
+        const { volume } = this.store;
+        await (task === 'sync' ? volume.requireAvailable() : volume.requireWithinReach(archive));
+        volume.requireIndexed(archive.rows.auKey);
         if (task !== 'sync') await findUnplaced(archive, signal);
         const { value, setback, repaired = 0, resumesAt } = await work(archive, signal);
         result.resumesAt = resumesAt;

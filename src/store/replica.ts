@@ -79,8 +79,9 @@ export class StoredReplica implements Replica {
     return this.#archive.summary.ledger;
   }
 
-  available(): Promise<boolean> {
-    return this.#archive.facilities.volume.isAvailable();
+  async available(): Promise<boolean> {
+    const { volume } = this.#archive.facilities;
+    return (await volume.isHomeAvailable()) && !(await volume.outageOf(this.#archive));
   }
 
   inventory(isWanted?: (urlKey: string) => boolean): Promise<Inventory> {

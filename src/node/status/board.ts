@@ -27,7 +27,7 @@ export class Board {
   readonly alarms = new AlarmIndex();
   readonly sums = new Sums();
   /** The home volume and every depot are there. */
-  volumeAvailable: boolean;
+  volumeAvailable = false;
   /** Free space is below the floor. */
   diskLow = false;
   readonly #store: Store;
@@ -45,10 +45,9 @@ export class Board {
   #assessingAll = Promise.resolve();
 
   /** It is empty until `current` is first called. */
-  constructor(store: Store, surroundings: Surroundings, volumeAvailable: boolean) {
+  constructor(store: Store, surroundings: Surroundings) {
     this.#store = store;
     this.#surroundings = surroundings;
-    this.volumeAvailable = volumeAvailable;
     // Evidence expires and disks go away while nobody is asking.
     const everyMs = Math.min(MINUTE_MS / 12, surroundings.config.audit.soonMs);
     this.#timer = setInterval(() => void this.current(), everyMs).unref();
