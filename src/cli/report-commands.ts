@@ -4,6 +4,7 @@ import type { SavedReport } from '../report/save.ts';
 import type { Verification } from '../report/verify.ts';
 import { counted, grouped } from '../words.ts';
 import type { Commands } from './commands.ts';
+import { containerLines } from './container.ts';
 import { EXIT, firstOf, print } from './output.ts';
 import { stopRequested } from './session.ts';
 
@@ -60,6 +61,7 @@ function contentsOf({
 function describeSaved({ path, createdAt, counts, totals, signer }: SavedReport): string[] {
   return [
     `Wrote the report of ${createdAt} to ${path}.`,
+    ...containerLines(path),
     `It has ${contentsOf(counts)}.`,
     `${grouped(totals.safe)} of ${counted(counts.aus, 'AU')} safe. Start at index.html.`,
     `An auditor checks it with: quorate verify PATH --signer ${signer}`,

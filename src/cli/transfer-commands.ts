@@ -3,6 +3,7 @@ import { Option } from 'commander';
 import type * as shapes from '../node/shapes.ts';
 import { counted, size } from '../words.ts';
 import type { Commands } from './commands.ts';
+import { containerLines } from './container.ts';
 import { countsOf, failureLines, warningLines } from './describe-source.ts';
 
 const hasFailures = ({ failed }: { failed: number }): boolean => failed > 0;
@@ -49,6 +50,7 @@ export function addTransferCommands({ quorate, report }: Commands): void {
         (client) => client.exportFiles(id, { ...options, path: resolve(path) }),
         (result) => [
           `Wrote ${counted(result.resources, 'resource')}, ${counted(result.versions, 'version')} and ${size(result.bytes)} to ${result.paths.join(' and ')}.`,
+          ...result.paths.flatMap(containerLines),
           ...failureLines(result, Infinity),
           ...warningLines(result.warnings),
         ],

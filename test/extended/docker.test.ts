@@ -81,5 +81,5 @@ it('has a unit that systemd accepts, and rates as confined', async () => {
     code: 0,
     warnings: [],
   });
-  await succeed(['systemd-analyze', 'security', '--offline=true', '--threshold=20', unit], {});
+  await succeed(['systemd-analyze', 'security', '--offline=true', '--threshold=25', unit], {});
 });

@@ -30,13 +30,13 @@ export async function launchBrowser(): Promise<Browser> {
       cause,
     });
   });
-  const { PATH = '', HOME = '' } = process.env;
+  const { PATH = '', HOME = '', TMPDIR = '/tmp' } = process.env;
   return chromium
     .launch({
       executablePath,
       args: FLAGS,
       // The node's environment may hold passwords.
-      env: { PATH, HOME },
+      env: { PATH, HOME, TMPDIR },
       // Chromium does not start as root with its sandbox.
       chromiumSandbox: process.getuid?.() !== 0,
       handleSIGHUP: false,
@@ -45,7 +45,8 @@ export async function launchBrowser(): Promise<Browser> {
     })
     .catch((cause: unknown) => {
       const problem = `${executablePath} did not start: ${messageOf(cause).split('\n', 1)[0]}`;
-      const remedy = "Check that it runs as the node's user, with its sandbox.";
+      const remedy =
+        "Check that it runs as the node's user, with its sandbox. Under systemd, that needs the unit that comes with this version.";
       throw new QuorateError('failed', `Pages cannot be rendered: ${problem}`, remedy, { cause });
     });
 }

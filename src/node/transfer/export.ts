@@ -62,7 +62,7 @@ export async function exportFrom(
     throw new QuorateError(
       'failed',
       `Could not write ${request.path}: ${messageOf(error)}.`,
-      "Check that the disk has room, and that the node's user may write there.",
+      "Check that the disk has room, and that the node's user may write there. The bundled service and image may write in /var/lib/quorate-files.",
     );
   };
   const temporary = await mkdtemp(join(parent, '.quorate-export-')).catch(cannotWrite);

@@ -5,11 +5,12 @@ import { codeOf, messageOf, QuorateError } from '../../errors.ts';
 import { isWithin } from '../../files.ts';
 import type { Surroundings } from '../surroundings.ts';
 
-/** The volume may be a link to another disk. */
+/** The volume may be a link to another disk. systemd deletes a service's runtime folders when it stops. */
 export async function ownFolders({ home, config }: Surroundings): Promise<string[]> {
   const depots = config.depots.flatMap(({ path }) => (path === undefined ? [] : resolve(home.dir, path)));
+  const runtime = process.env.RUNTIME_DIRECTORY?.split(':') ?? [];
   return Promise.all(
-    [home.dir, home.volume, ...depots].map((folder) => realpath(folder).catch(() => folder)),
+    [home.dir, home.volume, ...depots, ...runtime].map((folder) => realpath(folder).catch(() => folder)),
   );
 }
 
@@ -36,7 +37,7 @@ export async function realPathOf(path: string, surroundings: Surroundings): Prom
   if ((await ownFolders(surroundings)).some((folder) => isWithin(real, folder)))
     throw new QuorateError(
       'invalid',
-      `${path} is inside the node's own home, or one of its depots.`,
+      `${path} is inside the node's own home, its temporary folder, or one of its depots.`,
       'Give a place outside it.',
     );
   return real;
