@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { open, readdir, rename, rm, type FileHandle } from 'node:fs/promises';
+import { open, readdir, readFile, rename, rm, stat, type FileHandle } from 'node:fs/promises';
 import { dirname, isAbsolute, relative, sep } from 'node:path';
 import { codeOf, QuorateError } from './errors.ts';
 
@@ -58,6 +58,16 @@ export async function readAt(file: FileHandle, position: number, length: number)
   for (let count = -1; count !== 0 && done < length; done += count)
     count = (await file.read(buffer, done, length - done, position + done)).bytesRead;
   return buffer.subarray(0, done);
+}
+
+let bootId: Promise<string> | undefined;
+
+/** Two processes get the same id only for the very same file or folder, whatever each calls it. Undefined if it is not to be seen. */
+export async function fileIdOf(path: string): Promise<string | undefined> {
+  // A clone of the machine has the same numbers on its disks.
+  bootId ??= readFile('/proc/sys/kernel/random/boot_id', 'utf8').catch(() => '');
+  const file = await stat(path, { bigint: true }).catch(() => undefined);
+  return file && `${file.dev}/${file.ino}/${(await bootId).trim()}`;
 }
 
 export function isWithin(path: string, folder: string): boolean {

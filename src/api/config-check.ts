@@ -14,6 +14,7 @@ import { Home } from '../node/home.ts';
 import { readReadersFiles } from '../node/readers/files.ts';
 import { readIdentity } from '../node/tls.ts';
 import { readApiFiles } from './api-files.ts';
+import { requireOriginalStopped } from './copies.ts';
 
 export async function checkConfig(options: {
   home?: string;
@@ -23,6 +24,7 @@ export async function checkConfig(options: {
   const { file = home.config } = options;
   const config = parseConfig(file, options.file === undefined ? home.read('config') : await readDraft(file));
   if (existsSync(home.key)) {
+    await requireOriginalStopped(home);
     await readHomeFiles(home, config);
     await readApiFiles({ home, config }, { isCommand: false });
   } else {

@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../errors.ts';
 import { Home, HomeInUseError } from '../node/home.ts';
 import type { Mode } from '../node/node.ts';
 import { Client } from './client.ts';
+import { runningNode } from './running.ts';
 import type { StartedNode } from './start.ts';
 
 /** How long to wait for a home that is held by another command, or by a node that is still starting. */
@@ -13,21 +12,6 @@ const RETRY_MS = 100;
 export interface Connection {
   client: Client;
   close(): Promise<void>;
-}
-
-/** The client of the node that is running in the home, if one is. */
-export async function runningNode(home: Home): Promise<Client | undefined> {
-  let url: string;
-  try {
-    const running = JSON.parse(await readFile(home.running, 'utf8')) as { url: string; pid: number };
-    url = running.url;
-    // After a crash the port may be another program's, which must not be sent the token.
-    process.kill(running.pid, 0);
-  } catch (error) {
-    if (codeOf(error) !== 'EPERM') return undefined;
-  }
-  const client = new Client({ url: url!, token: home.readToken() });
-  return (await client.isUp()) ? client : undefined;
 }
 
 /** Starts the node in this process, unless one turns out to be running. A home that a command is using is waited for. */

@@ -1,6 +1,6 @@
 import { QuorateError } from '../errors.ts';
 import { Home } from '../node/home.ts';
-import { runningNode } from './connect.ts';
+import { runningNode } from './running.ts';
 
 /** Unlike other commands it never opens the home, so it cannot get in the way of a node that is starting. */
 export async function requireRunning(options: { home?: string }): Promise<void> {

@@ -4,6 +4,7 @@ import type { ReadersServer } from '../access/server.ts';
 import { Home } from '../node/home.ts';
 import { Node, type Mode } from '../node/node.ts';
 import { Client } from './client.ts';
+import { requireOriginalStopped } from './copies.ts';
 import { serveApi, type Api } from './server.ts';
 
 export interface StartedNode {
@@ -19,6 +20,7 @@ export interface StartedNode {
 
 /** Opens the home, and serves its API.  */
 export async function startNode(home: Home, mode: Mode): Promise<StartedNode> {
+  if (mode !== 'command') await requireOriginalStopped(home);
   const node = await Node.open(home, mode);
   let api: Api | undefined;
   let readers: ReadersServer | undefined;

@@ -2,15 +2,21 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { QuorateError } from '../errors.ts';
+import { fileIdOf } from '../files.ts';
 import { errorOf, type Problem } from './problems.ts';
 
 const LARGE_PAGE = 5000;
+/** Each holds a file's id: that of the home which the caller means, and that of the path which it names. */
+export const HOME_HEADER = 'quorate-home';
+export const PATH_HEADER = 'quorate-path';
 
 export interface Address {
   url: string;
   token: string;
   /** The certificate authorities to trust for an https URL, in PEM, in place of the usual ones. */
   ca?: string | Buffer;
+  /** For a node on this machine. No other home's node then answers, and paths must be those that this process sees. */
+  home?: string;
 }
 
 export interface Call {
@@ -18,6 +24,8 @@ export interface Call {
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** A file or folder that the node is to open. */
+  opens?: string;
 }
 
 export class Transport {
@@ -71,8 +79,15 @@ export class Transport {
   }
 
   /** Not `fetch`, which gives up on an answer after five minutes: a sync can take days. */
-  async #send(method: string, path: string, { headers, body, signal }: Call): Promise<IncomingMessage> {
-    const { url, ca } = this.#address;
+  async #send(
+    method: string,
+    path: string,
+    { headers: given, body, signal, opens }: Call,
+  ): Promise<IncomingMessage> {
+    const { url, ca, home } = this.#address;
+    const headers = { ...given };
+    if (home) headers[HOME_HEADER] = (await fileIdOf(home)) ?? 'none';
+    if (home && opens) headers[PATH_HEADER] = (await fileIdOf(opens)) ?? 'none';
     const request = url.startsWith('https:') ? (await import('node:https')).request : httpRequest;
     return new Promise((resolve, reject) => {
       request(url, { method, path, headers, signal, ca, agent: false }, resolve)

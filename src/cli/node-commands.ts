@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import { backup, init, recover, start, type InitOptions } from '../index.ts';
 import { counted } from '../words.ts';
 import type { Commands } from './commands.ts';
+import { containerLines } from './container.ts';
 import { print } from './output.ts';
 import { askPassphrase, givenPassphrase } from './passphrase.ts';
 import { stopRequested } from './session.ts';
@@ -100,6 +101,19 @@ export function addNodeCommands({ quorate, globals }: Commands): void {
       ]);
     });
 
+  quorate
+    .command('take-over')
+    .description(
+      "say that the node's earlier home is gone for good, so that this one may use its depots and linked folders",
+    )
+    .action(async () =>
+      print(
+        globals(),
+        await (await import('../node/tenancy/take-over.ts')).takeOver(globals()),
+        ({ home }) => [`${home} takes the place of the node's earlier home. Never start that one again.`],
+      ),
+    );
+
   const passphraseOption = [
     '--passphrase-file <file>',
     "the kit's passphrase (default: $QUORATE_PASSPHRASE)",
@@ -115,6 +129,7 @@ export function addNodeCommands({ quorate, globals }: Commands): void {
         await backup({ file, home: globals().home, passphrase: await givenPassphrase(options) }),
         (kit) => [
           `Wrote the kit of ${kit.name} to ${kit.file}. Keep it away from this machine's disks.`,
+          ...containerLines(kit.file),
           kit.encrypted
             ? 'Without its passphrase it is of no use.'
             : 'It has no passphrase: whoever reads it can act as this node.',

@@ -11,6 +11,7 @@ import type { Config } from './config.ts';
 import { folderOfDepot } from './depot-settings.ts';
 import type { Home } from './home.ts';
 import { readKey } from './init.ts';
+import { Tenancy } from './tenancy/tenancy.ts';
 
 const { R_OK, W_OK } = constants;
 
@@ -18,6 +19,7 @@ export interface HomeFiles {
   key: KeyObject;
   membership: Membership;
   collections: Collections;
+  tenancy: Tenancy;
 }
 
 /** It changes nothing. */
@@ -35,7 +37,7 @@ export async function readHomeFiles(home: Home, config: Config): Promise<HomeFil
       "Check that its disk can be written, and that all in it belongs to the node's user. A command that root ran may have left files.",
     );
   });
-  return { key, membership, collections };
+  return { key, membership, collections, tenancy: await Tenancy.read(home, membership.self) };
 }
 
 /** LevelDB reads each file of a database, but writes only its lock and new ones. */

@@ -19,12 +19,14 @@ import { Institutions } from './institutions.ts';
 import { PeerCalls } from './peer-calls.ts';
 import type { Invitation, Peer } from './shapes.ts';
 import { Notes, type SoftState } from './soft-state.ts';
+import type { Tenancy } from './tenancy/tenancy.ts';
 import { isoTime } from './times.ts';
 
 export interface MembersOptions {
   key: KeyObject;
   home: Home;
   membership: Membership;
+  tenancy: Tenancy;
   listen: string[];
   log: Logger;
   rules: Rules;
@@ -184,7 +186,8 @@ export class Members implements Peers {
   }
 
   async #start(): Promise<{ network: Network; directory: Directory }> {
-    const { answer, keep, state } = this.#options;
+    const { answer, keep, state, tenancy } = this.#options;
+    tenancy.requireOwnVoice();
     const records = state.sublevel<string, Uint8Array>('directory', { valueEncoding: 'view' });
     // It is closed whenever its database is opened again.
     const opened = (): Promise<typeof records> => records.open().then(() => records);

@@ -106,12 +106,19 @@ export class Node {
     const unlock = await lockHome(home);
     let close = unlock;
     try {
-      const { key, membership, collections } = await readHomeFiles(home, config);
+      const { key, membership, collections, tenancy } = await readHomeFiles(home, config);
+      await tenancy.settle({ isStart: mode !== 'command' });
       const level = mode === 'command' && config.logLevel !== 'debug' ? 'silent' : config.logLevel;
       const log = pino({ level, base: { node: membership.name } }, pino.destination({ dest: 2, sync: true }));
       const state = await openSoftState(home.state, log);
       const release = (close = () => state.close().then(unlock));
-      const shared = { membership, log, state, networkRate: new Throttle(config.networkMiBPerSecond * MIB) };
+      const shared = {
+        membership,
+        tenancy,
+        log,
+        state,
+        networkRate: new Throttle(config.networkMiBPerSecond * MIB),
+      };
       const members = await Members.open({
         ...shared,
         key,

@@ -13,11 +13,13 @@ import type { Jobs } from './jobs.ts';
 import type { Members } from './members.ts';
 import type { Parts } from './recovery/parts.ts';
 import type { Notes, SoftState } from './soft-state.ts';
+import type { Tenancy } from './tenancy/tenancy.ts';
 import type { InventorySigner } from './transfer/inventory-signer.ts';
 
 /** The parts of a node that last as long as it runs. */
 export interface Surroundings {
   home: Home;
+  tenancy: Tenancy;
   config: Config;
   log: Logger;
   /** It starts no work of its own. */

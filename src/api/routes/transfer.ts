@@ -1,5 +1,7 @@
+import { dirname } from 'node:path';
 import { z } from 'zod';
 import * as shapes from '../../node/shapes.ts';
+import { requireSamePath } from '../access/locality.ts';
 import { aboutJob, answer, type Routes } from './common.ts';
 
 const params = z.object({ id: shapes.auId });
@@ -7,7 +9,10 @@ const params = z.object({ id: shapes.auId });
 const config = { access: 'owner', refusesSessions: true } as const;
 
 export const transferRoutes: Routes = (app, { node }, done) => {
-  const { work } = node;
+  const {
+    work,
+    surroundings: { home },
+  } = node;
   app.post(
     '/aus/:id/imports',
     {
@@ -21,6 +26,7 @@ export const transferRoutes: Routes = (app, { node }, done) => {
         params,
         body: shapes.importRequest,
       },
+      preHandler: (request) => requireSamePath(request, request.body.path, home),
     },
     (request, reply) =>
       answer(node, request, reply, work.import(request.params.id, request.body, request.caller.name)),
@@ -38,6 +44,7 @@ export const transferRoutes: Routes = (app, { node }, done) => {
         params,
         body: shapes.exportRequest,
       },
+      preHandler: (request) => requireSamePath(request, dirname(request.body.path), home),
     },
     (request, reply) =>
       answer(node, request, reply, work.export(request.params.id, request.body, request.caller.name)),

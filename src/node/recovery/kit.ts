@@ -13,6 +13,7 @@ import { sha256 } from '../../store/digests.ts';
 import { Home } from '../home.ts';
 import { furnish, readKey, writeConfig, writeKey } from '../init.ts';
 import { lockHome } from '../lock.ts';
+import { recordIn } from '../tenancy/record.ts';
 import { decrypt, encrypt } from './cipher.ts';
 import { kitFilesOf, restoreKitFiles } from './kit-files.ts';
 
@@ -129,7 +130,10 @@ async function whatIsWhole(home: Home, key: KeyObject): Promise<{ key: boolean; 
   const whole = { key: found?.equals(key) ?? false, roster: knows(key) };
   // Rot can turn a key into another good one, which the roster then does not know.
   const isOthers = whole.roster ? found && knows(found) : (found ?? roster);
-  if (whole.key || !isOthers) return whole;
+  // The roster knows every member, so it does not say whose home this is.
+  const wasOthers =
+    (await recordIn(home.dir).then((record) => record?.node ?? peerIdOf(key))) !== peerIdOf(key);
+  if (whole.key || !(isOthers || wasOthers)) return whole;
   throw new QuorateError(
     'conflict',
     `There is another node in ${home.dir}.`,

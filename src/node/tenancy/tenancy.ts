@@ -1,0 +1,179 @@
+/**
+ * Keeps a copy of a home away from what its original holds. A copy has the same key, links and settings, so only a
+ * record of where the home was can tell it from a home that has been moved or restored.
+ */
+import { realpath, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { QuorateError } from '../../errors.ts';
+import { fileIdOf, isWithin, namesIn } from '../../files.ts';
+import { DepotError, type Depot } from '../../store/depots/depot.ts';
+import { VOLUME_MARKER } from '../../store/names.ts';
+import type { Home } from '../home.ts';
+import {
+  fateOf,
+  lastingIdOf,
+  parseRecord,
+  RECORD,
+  recordIn,
+  RETIRE,
+  tenantIn,
+  textOf,
+  writeRecord,
+  type Tenant,
+  type TenancyRecord,
+} from './record.ts';
+
+const MAX_RECORD_BYTES = 16 * 1024;
+
+interface Refusal {
+  problem: string;
+  remedy: string;
+}
+
+export class Tenancy {
+  readonly #home: Home;
+  readonly #self: Tenant;
+  /** The record of the home that this one may be a copy of, until this one has been started. */
+  #original: TenancyRecord | undefined;
+
+  private constructor(home: Home, self: Tenant, original: TenancyRecord | undefined) {
+    this.#home = home;
+    this.#self = self;
+    this.#original = original;
+  }
+
+  /** It changes nothing, and throws for a home that shares folders or files with another. */
+  static async read(home: Home, node: string): Promise<Tenancy> {
+    const record = await recordIn(home.dir);
+    const fate = record && (await fateOf(record, home));
+    const original = fate === 'beside' || fate === 'unseen' ? record : undefined;
+    const tenancy = new Tenancy(home, await tenantIn(home, node), original);
+    if (fate === 'beside') await requireOwnFiles(home, record!);
+    await tenancy.#ownOuterFolders();
+    return tenancy;
+  }
+
+  /** Peers would take what a copy says, such as that an AU was removed, for the word of the original. */
+  requireOwnVoice(): void {
+    if (this.#original)
+      throw new QuorateError(
+        'conflict',
+        `This home is a copy of ${nameOf(this.#original)}, so it does not speak to the other members.`,
+        'If it is to take the place of that one, run `quorate start` in it.',
+      );
+  }
+
+  /** For the process that has the home's lock. A copy that is started is the node from then on. */
+  async settle({ isStart }: { isStart: boolean }): Promise<void> {
+    if (isStart) this.#original = undefined;
+    const record = await recordIn(this.#home.dir);
+    if (!this.#original && !this.#isCurrent(record)) {
+      const tookOverAt = record?.homeId === this.#self.homeId ? record.tookOverAt : undefined;
+      await writeRecord(this.#home.dir, { ...this.#self, since: Date.now(), tookOverAt }).catch(
+        ignoreFullDisk,
+      );
+    }
+    await this.claimOuterFolders();
+  }
+
+  /** Call it again when a volume has come back. */
+  async claimOuterFolders(): Promise<void> {
+    for (const folder of await this.#ownOuterFolders()) {
+      const claim = await this.#claimOn(folder, await recordIn(folder));
+      if (claim) await writeRecord(folder, claim).catch(ignoreFullDisk);
+    }
+  }
+
+  /** A depot that another home uses is unavailable to this one. */
+  async claimDepot(depot: Depot): Promise<void> {
+    const record = parseRecord(await depot.read(RECORD, 0, MAX_RECORD_BYTES));
+    const refusal = await this.#refusalOf(depot.path, record);
+    if (refusal)
+      throw new DepotError(`The depot at ${depot.place} is unavailable: ${refusal.problem}.`, refusal.remedy);
+    const claim = await this.#claimOn(depot.path, record);
+    if (!claim) return;
+    const bytes = Buffer.from(textOf(claim));
+    await depot.put(RECORD, bytes.length, () => Promise.resolve(bytes)).catch(ignoreFullDisk);
+  }
+
+  /** The home's folders that are links or mounts, and so may be another home's too. It throws if one is. */
+  async #ownOuterFolders(): Promise<string[]> {
+    const { dir, volume, catalog, state, changes, keptJournals } = this.#home;
+    const folders: string[] = [];
+    for (const path of [volume, catalog, state, changes, keptJournals]) {
+      // An empty folder may be where a disk is yet to be mounted.
+      if ((await namesIn(path).catch(() => [])).length === 0) continue;
+      const folder = await realpath(path);
+      if (isWithin(folder, this.#self.home) && (await stat(folder)).dev === (await stat(dir)).dev) continue;
+      const refusal = await this.#refusalOf(folder, await recordIn(folder));
+      if (refusal)
+        throw new QuorateError(
+          'conflict',
+          `${path} leads to ${folder}, but ${refusal.problem}.`,
+          refusal.remedy,
+        );
+      folders.push(folder);
+    }
+    return folders;
+  }
+
+  /** A record that was copied along with its folder says nothing of the new folder. */
+  async #refusalOf(
+    folder: string | undefined,
+    record: TenancyRecord | undefined,
+  ): Promise<Refusal | undefined> {
+    if (!record) return undefined;
+    const fate = await fateOf(record, this.#home);
+    const problem = `the home ${nameOf(record)} uses it`;
+    if (fate === 'beside') {
+      const isShared =
+        !folder || !record.folder || (await fileIdOf(folder)) === (await fileIdOf(record.folder));
+      return isShared
+        ? { problem, remedy: `A copy of a home needs storage of its own. ${RETIRE}` }
+        : undefined;
+    }
+    if (fate !== 'unseen' || (folder && record.folderId !== (await lastingIdOf(folder)))) return undefined;
+    const own = await recordIn(this.#home.dir);
+    if (own?.homeId === this.#self.homeId && record.since < (own.tookOverAt ?? 0)) return undefined;
+    return {
+      problem,
+      remedy: 'If that home is gone for good, and this one takes its place, run `quorate take-over`.',
+    };
+  }
+
+  /** The record to write, unless it is there already. */
+  async #claimOn(
+    path: string | undefined,
+    record: TenancyRecord | undefined,
+  ): Promise<TenancyRecord | undefined> {
+    const [folder, folderId] = path ? await Promise.all([realpath(path), lastingIdOf(path)]) : [];
+    if (this.#isCurrent(record) && record?.folder === folder && record?.folderId === folderId)
+      return undefined;
+    return { ...this.#self, folder, folderId, since: Date.now() };
+  }
+
+  #isCurrent(record: TenancyRecord | undefined): boolean {
+    return Object.entries(this.#self).every(([name, value]) => record?.[name as keyof Tenant] === value);
+  }
+}
+
+const nameOf = ({ home, host }: TenancyRecord): string => `${home} on ${host}`;
+
+/** A place that is full or read-only must still be read, and purged. The next opening tries again. */
+function ignoreFullDisk(): void {}
+
+/** Segments and databases are appended to, so a write through a hard link would change the original's. */
+async function requireOwnFiles(home: Home, original: TenancyRecord): Promise<void> {
+  const marker = await stat(join(home.volume, VOLUME_MARKER)).catch(() => undefined);
+  const theirs = join(original.home, 'segments', VOLUME_MARKER);
+  if (
+    marker &&
+    marker.nlink > 1 &&
+    (await fileIdOf(theirs)) === (await fileIdOf(join(home.volume, VOLUME_MARKER)))
+  )
+    throw new QuorateError(
+      'conflict',
+      `This home is made of hard links to the files of ${original.home}.`,
+      'Copy it with `cp -a`, and use that copy.',
+    );
+}
