@@ -6,9 +6,10 @@ import type { Policy } from '../audit/rules.ts';
 import { trustWith } from '../collect/http/trust.ts';
 import { messageOf, QuorateError } from '../errors.ts';
 import { readSecret, readWebhookUrl, secretFilesOf } from '../node/alerts/secrets.ts';
+import { credentialsOf } from '../node/bucket-credentials.ts';
 import { parseConfig } from '../node/config.ts';
 import { readCredentials } from '../node/credentials.ts';
-import { folderOfDepot, secretFilesOfDepots } from '../node/depot-settings.ts';
+import { folderOfDepot } from '../node/depot-settings.ts';
 import { readHomeFiles } from '../node/home-files.ts';
 import { Home } from '../node/home.ts';
 import { readReadersFiles } from '../node/readers/files.ts';
@@ -36,8 +37,8 @@ export async function checkConfig(options: {
   if (config.serve) await readReadersFiles(home, config.serve);
   // A running node reads the rest when it needs them.
   trustWith(config.sources.ca.map((name) => resolve(home.dir, name)));
-  for (const name of [...secretFilesOf(config.alerts), ...secretFilesOfDepots(config.depots)])
-    await readSecret(home, name);
+  for (const name of secretFilesOf(config.alerts)) await readSecret(home, name);
+  for (const { s3 } of config.depots) if (s3) await credentialsOf(home, s3)();
   for (const { urlFile } of config.alerts.webhooks) await readWebhookUrl(home, urlFile);
   await readCredentials(home.credentials);
   return { file, policy: config.audit.policy };

@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import aws4 from 'aws4';
+import { fetch } from 'undici';
 
 const HOST = '127.0.0.1';
 const BUCKET = 'quorate';

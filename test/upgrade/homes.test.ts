@@ -1,12 +1,13 @@
 // Homes that each version wrote. Their keys and tokens were made for this test, and guard nothing.
 import { createWriteStream, readdirSync } from 'node:fs';
-import { mkdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { VERSION } from '../../src/version.ts';
 import { openZipFile } from '../../src/zip-file.ts';
 import { quorate, TestNetwork, TestNode } from '../support/nodes.ts';
+import { EVENTUALLY } from '../support/scene.ts';
 import { contentsOf, PASSPHRASE } from './contents.ts';
 
 const HOMES = join(import.meta.dirname, 'homes');
@@ -66,6 +67,24 @@ describe.each(readdirSync(HOMES))('the home %s', (name) => {
     const { node, stored } = await unpack(name);
     for (const folder of ['catalog', 'state']) await rm(join(node.home, folder), { recursive: true });
     await expectWhole(await start(node), stored);
+  });
+
+  it('goes on with the AUs that are at home while its depot is away, and opens whole when that is back', async () => {
+    const { node, stored } = await unpack(name);
+    const shelf = join(node.home, '..', 'shelf');
+    await rename(shelf, `${shelf}.away`);
+    await start(node);
+    const { aus } = await node.client.status();
+    expect(aus.map(({ id }) => id).sort()).toEqual(Object.keys(stored.aus).sort());
+    const stopped = aus.filter(({ reason }) => reason?.includes('The depot shelf'));
+    expect(stopped).toMatchObject(['journal', 'masked'].map((id) => ({ id, state: 'unknown' })));
+    const read = await Promise.all(
+      Object.keys(await node.holdings('site')).map((url) => node.read('site', url)),
+    );
+    expect(Buffer.concat(read)).toHaveLength(stored.aus.site.bytes);
+    await rename(`${shelf}.away`, shelf);
+    await vi.waitFor(async () => expect((await node.client.status()).volumeAvailable).toBe(true), EVENTUALLY);
+    await expectWhole(node, stored);
   });
 
   it('gives back from its kit what its depot holds, dark', async () => {
