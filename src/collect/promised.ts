@@ -1,7 +1,7 @@
 /** The media types that a source's links promise: in markup, in Link headers (RFC 8288) and in link sets (RFC 9264). */
 import LinkHeader from 'http-link-header';
 import { z } from 'zod';
-import { isHtmlType, mediaTypeOf } from './page.ts';
+import { isHtmlType, mediaTypeOf, squeezed } from './page.ts';
 import { isDocumentType } from './stand-in.ts';
 
 export interface TypedLink {
@@ -12,6 +12,8 @@ export interface TypedLink {
 }
 
 export const LINK_SET_TYPE = /^application\/linkset(?:\+json)?$/;
+
+const MOST_LINK_CHARACTERS = 16 * 1024;
 
 const TYPE_OF_META = new Map([
   ['pdf', 'application/pdf'],
@@ -55,13 +57,27 @@ export function jointPromise(one: string | undefined, other: string | undefined)
 
 /** Of a Link header, or of a link set in either form. What is malformed has none. */
 export function typedLinksIn(text: string): TypedLink[] {
+  if (text.trimStart().startsWith('{')) return linksInJson(text);
+  // The parser's time grows with the square of a run of spaces, and one bad link would lose it all the others.
+  return squeezed(text)
+    .split(/, ?(?=<)/)
+    .flatMap(linksInValue);
+}
+
+function linksInValue(value: string): TypedLink[] {
   try {
-    if (!text.trimStart().startsWith('{'))
-      return LinkHeader.parse(text).refs.map(({ uri, rel, type }) => ({
-        href: uri,
-        rel: typeof rel === 'string' ? rel : '',
-        type: typeof type === 'string' ? type : undefined,
-      }));
+    return LinkHeader.parse(value.slice(0, MOST_LINK_CHARACTERS)).refs.map(({ uri, rel, type }) => ({
+      href: uri,
+      rel: typeof rel === 'string' ? rel : '',
+      type: typeof type === 'string' ? type : undefined,
+    }));
+  } catch {
+    return [];
+  }
+}
+
+function linksInJson(text: string): TypedLink[] {
+  try {
     return jsonLinkSet
       .parse(JSON.parse(text))
       .linkset.flatMap(Object.entries)
