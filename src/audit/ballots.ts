@@ -6,6 +6,8 @@ import type { Scorecard } from './scorecard.ts';
 import type { Ballot, UrlCase } from './tally.ts';
 import { urlsWhere, type Held, type Versions } from './versions.ts';
 
+const FEW_CLAIMS = 16;
+
 /** All that the poller has from one voter. */
 export interface Response {
   peer: PeerId;
@@ -99,6 +101,16 @@ function ballotOf(
   return { peer, serves, provesOurs, dropped };
 }
 
+/** A voter claims every damaged version of a URL, and each of them may be looked for. */
+const claimsByDigest = new WeakMap<Claim[], Map<string, Claim>>();
+
+function claimAmong(ofUrl: Claim[], digest: string): Claim | undefined {
+  if (ofUrl.length <= FEW_CLAIMS) return ofUrl.find((claim) => claim.digest === digest);
+  if (!claimsByDigest.has(ofUrl))
+    claimsByDigest.set(ofUrl, new Map(ofUrl.toReversed().map((claim) => [claim.digest, claim])));
+  return claimsByDigest.get(ofUrl)!.get(digest);
+}
+
 /** The voters that claim a version, each with its claim. */
 export function claimsOn(
   responses: Response[],
@@ -106,7 +118,7 @@ export function claimsOn(
   digest: string,
 ): (Claim & { peer: PeerId })[] {
   return responses.flatMap(({ peer, claims }) => {
-    const claim = claims.get(urlKey)?.find((candidate) => candidate.digest === digest);
+    const claim = claimAmong(claims.get(urlKey) ?? [], digest);
     return claim ? [{ ...claim, peer }] : [];
   });
 }

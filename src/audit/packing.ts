@@ -29,6 +29,18 @@ export function pagesOf<T>(items: Iterable<T>, size: number): T[][] {
   return packed(items, () => 1, size);
 }
 
+/** `Map.groupBy`, which Node.js 20 lacks. */
+export function groupedBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
 /** Lets the node answer others between one stretch of a long loop and the next. */
 export async function inTurns<T>(clock: Clock, items: Iterable<T>, work: (item: T) => void): Promise<void> {
   let count = 0;

@@ -34,8 +34,13 @@ export function rangesOf(ordinals: Iterable<number>): Ranges {
 export function union(a: Ranges, b: Ranges): Ranges {
   if (contains(a, b)) return a;
   if (contains(b, a)) return b;
+  return joined([...a, ...b]);
+}
+
+/** From pairs that are in any order, and may overlap. */
+export function joined(pairs: Ranges): Ranges {
   const ranges: [number, number][] = [];
-  for (const [first, last] of [...a, ...b].sort((x, y) => x[0] - y[0])) extend(ranges, first, last);
+  for (const [first, last] of pairs.toSorted((x, y) => x[0] - y[0])) extend(ranges, first, last);
   return ranges;
 }
 

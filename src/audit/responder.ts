@@ -1,6 +1,6 @@
 /** The voter's side of a comparison. It shows a tag only for what the poller has just proved. */
 import { censusOf } from './census.ts';
-import type { PeerId, Probe, ProbeAnswer, Tree } from './messages.ts';
+import { LIMITS, type PeerId, type Probe, type ProbeAnswer, type Tree } from './messages.ts';
 import type { Position, Proof } from './ports.ts';
 import { Scorecard } from './scorecard.ts';
 import { chunkNumbers, CHUNK_BYTES, spanOf, treeOf } from './versions.ts';
@@ -11,6 +11,8 @@ const PASSES_ALLOWED = 128;
 const WORK_PER_TAG = 8;
 /** A poller that holds few URLs asks about all of this node's at once. Of so many, only the tags that it sent are kept. */
 const MOST_TAGS_KEPT = 65_536;
+/** A full probe is one of several about a URL with a long history, and each would make all the tags again. */
+const MOST_KEPT_FOR_FULL_PROBE = 4 * MOST_TAGS_KEPT;
 
 export class Responder {
   readonly card: Scorecard;
@@ -81,11 +83,12 @@ export class Responder {
     const name = `${level} ${prefix}`;
     if (this.#lastBucket?.name === name) return this.#lastBucket.expected;
     const expected = new Map<string, Position>();
+    const mostKept = tags.length < LIMITS.tagsPerMessage ? MOST_TAGS_KEPT : MOST_KEPT_FOR_FULL_PROBE;
     let sent: Set<string> | undefined;
     const expect = (position: Position): void => {
       this.#workLeft -= WORK_PER_TAG;
       const tag = this.#theirTag(position);
-      if (expected.size < MOST_TAGS_KEPT || (sent ??= new Set(tags)).has(tag)) expected.set(tag, position);
+      if (expected.size < mostKept || (sent ??= new Set(tags)).has(tag)) expected.set(tag, position);
     };
     for (let index = start; index < end; index++) {
       const version = this.#proof.versions.at(index)!;

@@ -1,16 +1,23 @@
 /** How a member that took an imported AU learns from its importer what is in it. */
 import { z } from 'zod';
 import { arrayOf } from '../schemas.ts';
+import { urlKeyIn } from '../store/digests.ts';
 import { SIGNATURE_PATTERN } from './identity.ts';
 import type { Protocol } from './protocol.ts';
 
 export const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
 const digest = z.string().regex(/^[0-9a-f]{64}$/);
+/** A URL key. Within a history that comes in parts, digits follow it, which fall from one part to the next. */
+const cursor = z.string().regex(/^[0-9a-f]{64}\d{0,32}$/);
+
+export function isBeyond(next: string, after: string = ''): boolean {
+  return urlKeyIn(next) === urlKeyIn(after) ? next < after : next > after;
+}
 
 const request = z.object({
   au: z.string().max(400),
-  after: digest.optional(),
+  after: cursor.optional(),
   /** The `edition` that the asker has all of. */
   known: z.string().max(100).optional(),
   /** Makes the signature one that could not have been made before. */
@@ -31,7 +38,7 @@ export const inventoryPage = z.object({
       observations: arrayOf(z.tuple([z.int().nonnegative(), z.int().nonnegative().nullable()])),
     }),
   ),
-  next: digest.nullable(),
+  next: cursor.nullable(),
 });
 
 export type InventoryRequest = z.infer<typeof request>;

@@ -4,9 +4,10 @@ import { normalizeUrl } from '../collect/url.ts';
 import { QuorateError } from '../errors.ts';
 import type { Archive } from '../store/archive.ts';
 import { urlKeyOf } from '../store/digests.ts';
+import { excerptsOf } from '../store/history.ts';
 import { Intake } from '../store/intake.ts';
 import { StoredReplica } from '../store/replica.ts';
-import { servedIn } from '../store/rows.ts';
+import { servedIn, type UrlRow } from '../store/rows.ts';
 import type { Engine } from './engine.ts';
 import { pageFrom, pageOf } from './paging.ts';
 import type { Alarm, AlarmDetail, Paging, Resolution } from './shapes.ts';
@@ -54,11 +55,7 @@ export class Alarms {
   async show(id: string): Promise<AlarmDetail> {
     const { alarm, archive, disputes } = await this.#find(id);
     const shown = disputes.slice(0, URLS_SHOWN);
-    const rows =
-      (await archive?.rows.get(
-        'url',
-        shown.map(({ urlKey }) => urlKey),
-      )) ?? [];
+    const rows = archive ? await disputedIn(archive, shown) : [];
     const evidence = shown.map(({ peers, ours, theirs, raisedAt, nonce }, index) => {
       const row = rows[index]!;
       const describe = (digest: string): AlarmDetail['evidence'][number]['theirs'] => {
@@ -104,10 +101,7 @@ export class Alarms {
     return this.#engine.turns.run(archive.summary.id, async () => {
       const at = Date.now();
       if (serve) {
-        const rows = await archive.rows.get(
-          'url',
-          disputes.map(({ urlKey }) => urlKey),
-        );
+        const rows = await disputedIn(archive, disputes);
         const rulings = disputes.map((dispute, index) => ({ row: rows[index]!, digest: dispute[serve] }));
         const lacking = rulings.find(
           ({ row, digest }) =>
@@ -186,4 +180,15 @@ export class Alarms {
     };
     return { alarm, archive, disputes };
   }
+}
+
+/** For each dispute, its URL's row with both the versions. */
+async function disputedIn(
+  { rows }: Archive,
+  disputes: { urlKey: string; ours?: string; theirs: string }[],
+): Promise<(UrlRow | undefined)[]> {
+  const sought = disputes.flatMap(({ urlKey, ours, theirs }) =>
+    [ours, theirs].map((digest) => ({ urlKey, digest })),
+  );
+  return (await excerptsOf(rows, sought)).filter((_, index) => index % 2 === 0);
 }

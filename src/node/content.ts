@@ -6,9 +6,18 @@ import type { Archive } from '../store/archive.ts';
 import { batched } from '../store/batches.ts';
 import { asCollected, checkOriginals, isDerivative } from '../store/derivatives.ts';
 import { cidOf, urlKeyOf } from '../store/digests.ts';
+import { excerptAt, excerptsOf, versionsAfter, wholeHistory } from '../store/history.ts';
 import { readChunks, readOrReport } from '../store/reading.ts';
-import { heldIn, servedIn, type HeldBody, type UrlRow, type VersionRow } from '../store/rows.ts';
-import { pageOfRows, type Page } from './paging.ts';
+import {
+  firstSightingsIn,
+  heldIn,
+  servedIn,
+  versionAt,
+  type HeldBody,
+  type UrlRow,
+  type VersionRow,
+} from '../store/rows.ts';
+import { pageOfRows } from './paging.ts';
 import type { Observation, Paging, Resource, ResourcePage, Version } from './shapes.ts';
 import { isoTime, parseMoment } from './times.ts';
 
@@ -33,48 +42,51 @@ export interface ResourceFilter extends Paging {
   search?: string;
 }
 
-function pageOfUrls<T>(
-  archive: Archive,
-  { search = '', ...paging }: ResourceFilter,
-  itemsIn: (row: UrlRow) => T[],
-): Promise<Page<T>> {
-  return pageOfRows(
-    (after, step) => archive.rows.from('url', { cursor: after, step }),
-    (row) => (row.url.includes(search) ? itemsIn(row) : []),
-    paging,
-  );
-}
-
 function resourceOf(url: string, version: VersionRow): Omit<Resource, 'attested'> {
   const { sha256, length, mediaType } = asCollected(version);
   const masked = isDerivative(version.mediaType) ? version.sha256 : undefined;
   return { url, cid: cidOf(sha256), sha256, length, mediaType, masked };
 }
 
-export async function resourcesOf(archive: Archive, filter: ResourceFilter): Promise<ResourcePage> {
-  const { page, next } = await pageOfUrls(archive, filter, (row) => {
-    const version = servedIn(row);
-    return version
-      ? [{ ...resourceOf(row.url, version), attested: row.observations.at(-1)?.by === 'peers' }]
-      : [];
-  });
+export async function resourcesOf(
+  { rows }: Archive,
+  { search = '', ...paging }: ResourceFilter,
+): Promise<ResourcePage> {
+  const { page, next } = await pageOfRows(
+    (cursor, step) => rows.from('url', { cursor, step }),
+    (row) => {
+      const version = row.url.includes(search) && servedIn(row);
+      return version
+        ? [{ ...resourceOf(row.url, version), attested: row.observations.at(-1)?.by === 'peers' }]
+        : [];
+    },
+    paging,
+  );
   return { resources: page, next };
+}
+
+function versionsIn(row: UrlRow): Omit<Version, 'damaged'>[] {
+  const [served, firsts] = [servedIn(row), firstSightingsIn(row)];
+  return row.versions.map((version) => {
+    const first = firsts.get(version.ordinal);
+    return {
+      ...resourceOf(row.url, version),
+      current: version === served,
+      firstSeenAt: first && isoTime(first.at),
+    };
+  });
 }
 
 /** All that is held: history and shelved versions too. */
 export async function versionsOf(
   archive: Archive,
-  filter: ResourceFilter,
+  { search = '', ...paging }: ResourceFilter,
 ): Promise<{ versions: Version[]; next: string | null }> {
-  const { page, next } = await pageOfUrls(archive, filter, (row) =>
-    row.versions.map((version) => {
-      const first = row.observations.find(({ ordinal }) => ordinal === version.ordinal);
-      return {
-        ...resourceOf(row.url, version),
-        current: version === servedIn(row),
-        firstSeenAt: first && isoTime(first.at),
-      };
-    }),
+  const isWanted = (url: string): boolean => url.includes(search);
+  const { page, next } = await pageOfRows(
+    (cursor, step) => versionsAfter(archive.rows, { cursor, step }, isWanted),
+    (row) => (isWanted(row.url) ? versionsIn(row) : []),
+    paging,
   );
   const damage = await archive.rows.get(
     'damage',
@@ -86,8 +98,17 @@ export async function versionsOf(
   };
 }
 
-async function rowOf(archive: Archive, url: string): Promise<UrlRow> {
-  const [row] = await archive.rows.get('url', [urlKeyOf(normalizeUrl(url))]);
+/** Of a long history, an excerpt with the version that has that SHA-256 in either form. */
+async function rowOf(archive: Archive, url: string, sha256?: string): Promise<UrlRow> {
+  const urlKey = urlKeyOf(normalizeUrl(url));
+  const sought =
+    sha256 === undefined
+      ? [{ urlKey }]
+      : [
+          { urlKey, sha256 },
+          { urlKey, original: sha256 },
+        ];
+  const [row] = await excerptsOf(archive.rows, sought);
   if (row) return row;
   throw new QuorateError(
     'not-found',
@@ -97,9 +118,9 @@ async function rowOf(archive: Archive, url: string): Promise<UrlRow> {
 }
 
 export async function historyOf(archive: Archive, url: string): Promise<Observation[]> {
-  const { observations, versions } = await rowOf(archive, url);
-  return observations.map(({ at, by, ordinal }) => {
-    const held = versions.find((candidate) => candidate.ordinal === ordinal);
+  const row = await wholeHistory(archive.rows, await rowOf(archive, url));
+  return row.observations.map(({ at, by, ordinal }) => {
+    const held = versionAt(row, ordinal);
     const version = held && asCollected(held);
     return { at: isoTime(at), by, sha256: version?.sha256 ?? null, length: version?.length ?? null };
   });
@@ -112,7 +133,7 @@ export async function contentOf(
   onDamage: () => void,
 ): Promise<Content> {
   const moment = at === undefined ? Infinity : parseMoment(at);
-  const row = await rowOf(archive, url);
+  const row = await excerptAt(archive.rows, await rowOf(archive, url, sha256?.toLowerCase()), moment);
   const served =
     sha256 === undefined
       ? servedIn(row, moment)

@@ -127,7 +127,7 @@ export class Archive {
       for (const sync of syncs) if (sync.status === 'rejected') throw sync.reason;
       if (events.length > 0) await this.#appendEntry(transaction);
       for (const { segment, end } of appenders) summary.segments[segment] = end;
-      await this.rows.write(transaction.writes());
+      await this.rows.write(await transaction.writes());
       if (summary.id !== this.brief.id) this.#oddFolderName = oddName(this.#folderName, summary);
       this.brief = new Brief(summary);
       committed = true;

@@ -6,6 +6,7 @@ import { NOTE, type Note, type Statement } from './article-rows.ts';
 import { batched } from './batches.ts';
 import type { Write } from './catalog.ts';
 import { urlKeyOf } from './digests.ts';
+import { excerptsOf, type Sought } from './history.ts';
 import { heldIn, type HeldBody, type UrlRow } from './rows.ts';
 
 /** What more URLs than this refer to is about a site or a series. */
@@ -13,6 +14,11 @@ const MOST_REFERRERS = 50;
 
 const getNote = batched(({ rows }, keys: string[]) => rows.get('article', keys));
 const getRow = batched(({ rows }, keys: string[]) => rows.get('url', keys));
+const getExcerpts = batched(async ({ rows }, lists: Sought[][]) => {
+  const excerpts = await excerptsOf(rows, lists.flat());
+  let next = 0;
+  return lists.map((list) => excerpts[(next += list.length) - 1]);
+});
 
 export interface Latest {
   version: HeldBody;
@@ -59,13 +65,15 @@ function remembered<T>(load: (url: string) => Promise<T>): (url: string) => Prom
 /** One group of changes. Make them all before asking what stands at any URL. */
 export class ArticleWeb {
   readonly noteOf: (url: string) => Promise<Note>;
-  readonly contentsOf: (url: string) => Promise<Latest[]>;
+  readonly #archive: Archive;
+  readonly #rowOf: (url: string) => Promise<UrlRow | undefined>;
   readonly #subjectOf = remembered((url) => this.#findSubject(url));
   readonly #before = new Map<Note, string>();
   readonly #touched = new Set<string>();
 
   constructor(archive: Archive) {
-    this.contentsOf = remembered(async (url) => contentsIn(await getRow(archive, urlKeyOf(url))));
+    this.#archive = archive;
+    this.#rowOf = remembered((url) => getRow(archive, urlKeyOf(url)));
     this.noteOf = remembered(async (url) => {
       const note = ((await getNote(archive, NOTE + urlKeyOf(url))) as Note | undefined) ?? { url };
       this.#before.set(note, JSON.stringify(note));
@@ -75,13 +83,13 @@ export class ArticleWeb {
 
   /** The content that its note was read from, or else the latest. */
   async latestOf(url: string): Promise<Latest | undefined> {
-    const [{ sha256 }, contents] = await Promise.all([this.noteOf(url), this.contentsOf(url)]);
+    const [{ sha256 }, contents] = await this.#noteAndContents(url);
     return contents.find(({ version }) => version.sha256 === sha256) ?? contents[0];
   }
 
   /** That content, if it is later than the one that the URL's note was read from. */
   async ifLater(url: string, sha256: string): Promise<Latest | undefined> {
-    const [note, contents] = await Promise.all([this.noteOf(url), this.contentsOf(url)]);
+    const [note, contents] = await this.#noteAndContents(url, sha256);
     const later = contents.find(({ version }) => version.sha256 === sha256 || version.sha256 === note.sha256);
     return later?.version.sha256 === note.sha256 ? undefined : later;
   }
@@ -126,6 +134,14 @@ export class ArticleWeb {
       const isSame = JSON.stringify(value ?? { url }) === before;
       return isSame ? [] : [{ table: 'article', key: NOTE + urlKeyOf(url), value }];
     });
+  }
+
+  /** Of a long history, the contents are only the latest, the note's and the one that is named. */
+  async #noteAndContents(url: string, named?: string): Promise<[Note, Latest[]]> {
+    const [note, row] = await Promise.all([this.noteOf(url), this.#rowOf(url)]);
+    if (!row?.spread) return [note, contentsIn(row)];
+    const sought = [note.sha256, named].map((sha256) => ({ urlKey: urlKeyOf(url), sha256 }));
+    return [note, contentsIn(await getExcerpts(this.#archive, sought))];
   }
 
   /** The held URL that a document's statement is of. A page is better than a file, and a PDF than other files. */

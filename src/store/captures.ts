@@ -3,8 +3,9 @@ import { REDIRECT_TYPE } from '../collect/redirect.ts';
 import { surtOf } from '../collect/surt.ts';
 import type { KeySpan, Rows, Write } from './catalog.ts';
 import { sha256 } from './digests.ts';
+import { versionsNamed, widen, type Sought } from './history.ts';
 import type { JournalEvent, ObserveEvent, VersionRecord } from './journal.ts';
-import { seqKey } from './rows.ts';
+import { seqKey, type Observation } from './rows.ts';
 
 const PREFIX = 'c';
 const TIE_DIGITS = 8;
@@ -63,18 +64,21 @@ export async function captureWrites(rows: Rows, seq: number, events: JournalEven
 async function bereftIn(rows: Rows, events: JournalEvent[]): Promise<Omit<ObserveEvent, 'type'>[]> {
   const losses = events.filter((event) => event.type === 'original-lost');
   if (losses.length === 0) return [];
-  const found = await rows.get(
-    'url',
-    losses.map(({ urlKey }) => urlKey),
-  );
-  return losses.flatMap(({ ordinal }, index) => {
-    const row = found[index];
-    if (!row) return [];
-    const version = row.versions.find((each) => each.ordinal === ordinal);
-    return row.observations
-      .filter((observation) => observation.ordinal === ordinal)
-      .map(({ at, by }) => ({ url: row.url, at, by, version }));
+  const found = await versionsNamed(rows, losses);
+  const sightings = (index: number): Observation[] =>
+    found[index]!.row?.observations.filter(({ ordinal }) => ordinal === losses[index]!.ordinal) ?? [];
+  const sought = losses.map(({ urlKey }, index): Sought => {
+    const seen = sightings(index);
+    return { urlKey, during: seen[0] && [seen[0].at, seen.at(-1)!.at] };
   });
+  await widen(
+    rows,
+    sought,
+    found.map(({ row }) => row),
+  );
+  return found.flatMap(({ row, version }, index) =>
+    sightings(index).map(({ at, by }) => ({ url: row!.url, at, by, version })),
+  );
 }
 
 export function surtIn(key: string): string {

@@ -15,10 +15,14 @@ type Snapshot = ReturnType<Database['snapshot']>;
 const PREFIXES: Record<Table, string> = {
   summary: 'S',
   url: 'U',
+  version: 'V',
+  observation: 'O',
+  alias: 'N',
   alarms: 'A',
   body: 'B',
   revisit: 'R',
   damage: 'D',
+  sharer: 'G',
   entry: 'E',
   entryPlace: 'P',
   happening: 'H',
@@ -123,19 +127,20 @@ export class Rows {
     }
   }
 
+  /** A key that is given several times is read once, and has the same object each time. */
   async get<T extends Table>(table: T, keys: string[]): Promise<(Tables[T] | undefined)[]> {
     const prefix = this.#prefix(table);
     // In order, each table is opened once.
-    const order = keys.map((_, index) => index).sort((a, b) => (keys[a]! < keys[b]! ? -1 : 1));
-    const fullKeys = order.map((index) => prefix + keys[index]!);
+    const distinct = [...new Set(keys)].sort();
+    const fullKeys = distinct.map((key) => prefix + key);
     const values = await this.catalog.guarded(
       this.catalog.db.getMany(fullKeys, { snapshot: this.#snapshot }),
     );
-    const rows: (Tables[T] | undefined)[] = keys.map(() => undefined);
+    const rows = new Map<string, Tables[T]>();
     values.forEach((value, at) => {
-      if (value !== undefined) rows[order[at]!] = this.#decode<T>(fullKeys[at]!, value);
+      if (value !== undefined) rows.set(distinct[at]!, this.#decode<T>(fullKeys[at]!, value));
     });
-    return rows;
+    return keys.map((key) => rows.get(key));
   }
 
   async *pages<T extends Table>(table: T, after: string = ''): AsyncGenerator<[string, Tables[T]][]> {
@@ -186,6 +191,7 @@ export class Rows {
       lt: prefix + lt,
       reverse,
       highWaterMarkBytes: PAGE_BYTES,
+      snapshot: this.#snapshot,
     });
     try {
       for (let step = firstStep; ; step = Math.min(PAGE_ROWS, step * 4)) {

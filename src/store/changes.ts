@@ -56,7 +56,12 @@ export async function applyChanges(
   const urlKeys = changes.map(({ url }) => urlKeyOf(url));
   const arrivals = changes.filter((change) => 'body' in change);
   await transaction.load(
-    urlKeys,
+    changes.map((change, index) => ({
+      urlKey: urlKeys[index]!,
+      sha256: 'body' in change ? change.body.sha256 : undefined,
+      digest: 'body' in change ? undefined : change.digest,
+      at: change.isDated ? change.at : undefined,
+    })),
     arrivals.flatMap(({ body, original }) => (original ? [body.sha256, original.sha256] : body.sha256)),
   );
   const firstRecords = await intactRecords(archive, transaction, arrivals);

@@ -5,6 +5,7 @@ import { code as RAW } from 'multiformats/codecs/raw';
 import { create as multihash } from 'multiformats/hashes/digest';
 
 const SHA2_256 = 0x12;
+const URL_KEY_DIGITS = 64;
 
 export interface BodyDigests {
   sha256: string;
@@ -35,6 +36,11 @@ export function digestsOf(bytes: Uint8Array, algorithm: string | undefined): str
 
 export function urlKeyOf(url: string): string {
   return sha256(`quorate url\n${url}`);
+}
+
+/** Of a key that starts with one. */
+export function urlKeyIn(key: string): string {
+  return key.slice(0, URL_KEY_DIGITS);
 }
 
 /** Binds the length and every chunk, so that a repairer's description can be checked before a byte is fetched. */

@@ -10,11 +10,13 @@ import type { Rows } from './catalog.ts';
 import { headersIn } from './content-records.ts';
 import { unlabelled } from './derivatives.ts';
 import { placesOf } from './fixity.ts';
+import { historyPages } from './history.ts';
 import { readAsCollected, readHeads, readOrReport } from './reading.ts';
-import { heldIn, servedIn, type HeldBody, type UrlRow } from './rows.ts';
+import { heldIn, servedIn, versionAt, type HeldBody, type UrlRow } from './rows.ts';
 
 const GROUP_BYTES = 8 * 1024 * 1024;
 const GROUP_URLS = 500;
+const GROUP_VERSIONS = 5000;
 
 interface Wanted {
   row: UrlRow;
@@ -34,15 +36,13 @@ const firstChunkBytes = ({ length }: HeldBody): number => Math.min(length, CHUNK
 
 /** Give it frozen rows. It reads one group of bodies ahead. */
 export async function* outgoingOf(archive: Archive, rows: Rows, reading: Reading): AsyncGenerator<Outgoing> {
-  for await (const page of rows.pages('url')) {
+  for await (const page of historyPages(rows)) {
     const wanted = page.map(([urlKey, row]): Wanted => {
       const all = heldIn(urlKey, row);
+      const served = servedIn(row, reading.at);
       return {
         row,
-        versions:
-          reading.at === undefined
-            ? all
-            : all.filter(({ ordinal }) => ordinal === servedIn(row, reading.at)?.ordinal),
+        versions: reading.at === undefined ? all : all.filter(({ ordinal }) => ordinal === served?.ordinal),
       };
     });
     const bytesOf = ({ versions }: Wanted): number =>
@@ -67,11 +67,12 @@ export async function* outgoingOf(archive: Archive, rows: Rows, reading: Reading
 async function load(archive: Archive, group: Wanted[], reading: Reading): Promise<Outgoing[]> {
   const all = group.flatMap(({ row, versions }) => versions.map((version) => ({ row, version })));
   // One URL's history can outgrow a group. Its bodies are then checked now, and read again when they are written.
-  const parts = packed(all, ({ version }) => firstChunkBytes(version), GROUP_BYTES);
+  const parts = packed(all, ({ version }) => firstChunkBytes(version), GROUP_BYTES, GROUP_VERSIONS);
+  const keepsBytes = all.reduce((sum, { version }) => sum + firstChunkBytes(version), 0) <= GROUP_BYTES;
   const outgoing = new Map<HeldBody, OutgoingVersion>();
   for (const part of parts) {
     reading.signal.throwIfAborted();
-    for (const [version, loaded] of await loadVersions(archive, part, parts.length === 1, reading))
+    for (const [version, loaded] of await loadVersions(archive, part, keepsBytes, reading))
       outgoing.set(version, loaded);
   }
   return group.map(({ row, versions }) => describe(row, versions, outgoing, reading.at));
@@ -208,7 +209,7 @@ async function* stream(
 }
 
 /** A repaired record has no headers, and a page may be unreadable without its charset. */
-function declaredBy({ versions }: UrlRow, { ordinal, mediaType }: HeldBody): string[] {
-  const charset = versions.find((version) => version.ordinal === ordinal)?.charset;
+function declaredBy(row: UrlRow, { ordinal, mediaType }: HeldBody): string[] {
+  const charset = versionAt(row, ordinal)?.charset;
   return charset ? ['Content-Type', `${unlabelled(mediaType)}; charset=${charset}`] : [];
 }

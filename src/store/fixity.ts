@@ -1,9 +1,10 @@
 /** Checks stored bodies against their recorded digests. */
 import { isDeepStrictEqual } from 'node:util';
-import { pagesOf } from '../audit/packing.ts';
+import { groupedBy, packed, pagesOf } from '../audit/packing.ts';
 import { chunkNumbers, type VersionKey } from '../audit/versions.ts';
 import type { Archive } from './archive.ts';
 import type { Rows } from './catalog.ts';
+import { listsAll } from './damage.ts';
 import { UNREADABLE } from './hash-tasks.ts';
 import type { Located, PassOptions } from './hashers.ts';
 import { chosenPages, heldPages, summaryIn } from './inventory.ts';
@@ -12,6 +13,7 @@ import { chunksOf, type HeldBody } from './rows.ts';
 import type { Place } from './warc-record.ts';
 
 const ROWS_PER_READ = 5000;
+const VERSIONS_PER_ENTRY = 5000;
 const ENTRIES_PER_COMMIT = 32;
 
 export type Body = Pick<VersionRecord, 'sha256' | 'length' | 'chunks'>;
@@ -81,12 +83,7 @@ export async function checkVersions(
   versions: readonly HeldBody[],
   options?: PassOptions,
 ): Promise<number> {
-  const sharers = new Map<string, HeldBody[]>();
-  for (const version of versions) {
-    const others = sharers.get(version.sha256);
-    if (others) others.push(version);
-    else sharers.set(version.sha256, [version]);
-  }
+  const sharers = groupedBy(versions, ({ sha256 }) => sha256);
   const places = await placesOf(archive, [...sharers.keys()]);
   // A body with no place may be in a segment that could not be indexed.
   if (places.includes(undefined)) archive.facilities.volume.requireIndexed(archive.rows.auKey);
@@ -96,17 +93,22 @@ export async function checkVersions(
   const known =
     archive.summary.damagedBodies > 0 ? await archive.rows.get('damage', [...sharers.keys()]) : [];
   const findings: { event: JournalEvent & { sha256: string }; place: Located | undefined }[] = [];
-  bodies.forEach(({ body: { sha256 }, place }, index) => {
-    const [chunks, before] = [faults[index], known[index]];
+  for (const [index, { body, place }] of bodies.entries()) {
+    const [{ sha256 }, chunks, before] = [body, faults[index], known[index]];
     if (!chunks && before) findings.push({ event: { type: 'mended', sha256 }, place });
-    if (!chunks) return;
+    if (!chunks) continue;
     const affected = sharers.get(sha256)!.map(({ urlKey, digest, ordinal }) => ({ urlKey, digest, ordinal }));
-    const listed = new Set(before?.versions.map(({ ordinal }) => ordinal));
-    const isNews =
-      String(before?.chunks) !== String(chunks) || affected.some(({ ordinal }) => !listed.has(ordinal));
-    if (isNews) findings.push({ event: { type: 'damage', sha256, chunks, versions: affected }, place });
-  });
-  for (const page of pagesOf(findings, ROWS_PER_READ)) {
+    const isAlike = before !== undefined && String(before.chunks) === String(chunks);
+    if (isAlike && (await listsAll(archive.rows, sha256, before, affected))) continue;
+    for (const page of pagesOf(affected, VERSIONS_PER_ENTRY))
+      findings.push({ event: { type: 'damage', sha256, chunks, versions: page }, place });
+  }
+  const entries = packed(
+    findings,
+    ({ event }) => (event.type === 'damage' ? event.versions.length : 1),
+    VERSIONS_PER_ENTRY,
+  );
+  for (const page of entries) {
     await archive.commit(async (transaction) => {
       await transaction.load(
         [],
@@ -128,7 +130,7 @@ export async function damagedBodiesOf({ summary, rows }: Archive): Promise<Set<s
   return sha256s;
 }
 
-/** As `checkVersions`, a page at a time. A URL's keys must come together. */
+/** As `checkVersions`, a page at a time. */
 export async function checkChosen(
   archive: Archive,
   keys: Iterable<VersionKey>,

@@ -9,7 +9,8 @@ import type { Counts } from './changes.ts';
 import { Collection } from './collection.ts';
 import type { Mask } from './derivatives.ts';
 import { urlKeyOf } from './digests.ts';
-import { type UrlRow, type VersionRow } from './rows.ts';
+import { excerptsOf, type Sought } from './history.ts';
+import { versionAt, type UrlRow, type VersionRow } from './rows.ts';
 
 const STREAMS = 2;
 const ROWS_PER_READ = 1000;
@@ -51,10 +52,7 @@ export class Import implements Inlet {
     const found: boolean[] = [];
     const slices = new Slices();
     for (const page of pagesOf(revisits, ROWS_PER_READ)) {
-      const rows = await this.#archive.rows.get(
-        'url',
-        page.map(({ of }) => urlKeyOf(of.url)),
-      );
+      const rows = await excerptsOf(this.#archive.rows, page.map(soughtFor));
       for (const [index, revisit] of page.entries()) {
         if (slices.isSpent()) await slices.next();
         const version = rows[index] && originalIn(rows[index], revisit);
@@ -70,13 +68,20 @@ export class Import implements Inlet {
   }
 }
 
+function timesMeantBy(at: number): [from: number, until: number] {
+  return [at, at + (at % 1000 === 0 ? REST_OF_SECOND_MS : 0)];
+}
+
+function soughtFor({ of }: Repeat): Sought {
+  const urlKey = urlKeyOf(of.url);
+  return 'sha256' in of ? { urlKey, sha256: of.sha256 } : { urlKey, during: timesMeantBy(of.at) };
+}
+
 function originalIn(row: UrlRow, { capture, of }: Repeat): VersionRow | undefined {
   if ('sha256' in of) return row.versions.find(({ sha256 }) => sha256 === of.sha256);
-  const last = of.at + (of.at % 1000 === 0 ? REST_OF_SECOND_MS : 0);
-  const ordinals = row.observations
-    .filter(({ at }) => at >= of.at && at <= last)
-    .map(({ ordinal }) => ordinal);
-  const versions = row.versions.filter(({ ordinal }) => ordinals.includes(ordinal));
+  const [from, until] = timesMeantBy(of.at);
+  const seen = row.observations.filter(({ at }) => at >= from && at <= until);
+  const versions = [...new Set(seen.flatMap(({ ordinal }) => versionAt(row, ordinal) ?? []))];
   // A redirect may share its second with the page, and is not what a capture with a media type repeats.
   const pages = versions.filter(({ mediaType }) => mediaType !== REDIRECT_TYPE);
   const candidates = pages.length > 0 || capture.mediaType ? pages : versions;

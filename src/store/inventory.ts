@@ -1,6 +1,7 @@
 /** Reads the versions that an AU holds out of the catalog. Give these frozen rows. */
 import { nameOf, type VersionKey } from '../audit/versions.ts';
 import type { Rows } from './catalog.ts';
+import { excerptsOf, versionPages } from './history.ts';
 import { heldIn, type HeldBody, type Summary } from './rows.ts';
 
 const ROWS_PER_READ = 1000;
@@ -14,7 +15,7 @@ export async function summaryIn(rows: Rows): Promise<Summary> {
 /** All of them, in order. */
 export async function* heldPages(rows: Rows, { versions }: Summary): AsyncGenerator<HeldBody[]> {
   let count = 0;
-  for await (const page of rows.pages('url')) {
+  for await (const page of versionPages(rows)) {
     const held: HeldBody[] = [];
     for (const [urlKey, row] of page) for (const version of heldIn(urlKey, row)) held.push(version);
     if ((count += held.length) > versions) break;
@@ -23,32 +24,25 @@ export async function* heldPages(rows: Rows, { versions }: Summary): AsyncGenera
   if (count !== versions) throw rows.catalog.corrupt('rows are missing');
 }
 
-/** Those of the keys that are held. A URL's keys must come together. */
+/** Those of the keys that are held. Keys that come by URL and ordinal give versions in that order. */
 export async function* chosenPages(rows: Rows, keys: Iterable<VersionKey>): AsyncGenerator<HeldBody[]> {
-  let urlKeys: string[] = [];
-  let wanted = new Set<string>();
-  const read = async (): Promise<HeldBody[]> =>
-    (await rows.get('url', urlKeys))
-      .flatMap((row, index) => (row ? heldIn(urlKeys[index]!, row) : []))
-      .filter((version) => wanted.has(nameOf(version)));
-  for (const key of keys) {
-    const { urlKey } = key;
-    if (urlKey !== urlKeys.at(-1)) {
-      if (urlKeys.length === ROWS_PER_READ) {
-        yield await read();
-        [urlKeys, wanted] = [[], new Set()];
-      }
-      urlKeys.push(urlKey);
-    }
-    wanted.add(nameOf(key));
-  }
-  if (urlKeys.length > 0) yield await read();
+  const page: VersionKey[] = [];
+  for (const { urlKey, digest } of keys)
+    if (page.push({ urlKey, digest }) === ROWS_PER_READ) yield await heldAmong(rows, page.splice(0));
+  if (page.length > 0) yield await heldAmong(rows, page);
+}
+
+async function heldAmong(rows: Rows, keys: VersionKey[]): Promise<HeldBody[]> {
+  const wanted = new Set(keys.map(nameOf));
+  const excerpts = new Map((await excerptsOf(rows, keys)).map((row, index) => [keys[index]!.urlKey, row]));
+  return [...excerpts]
+    .flatMap(([urlKey, row]) => (row ? heldIn(urlKey, row) : []))
+    .filter((version) => wanted.has(nameOf(version)));
 }
 
 /** An object for each, so it is for a few. It leaves out keys that are not held. */
 export async function readChosen(rows: Rows, keys: readonly VersionKey[]): Promise<HeldBody[]> {
-  const inOrder = keys.toSorted((a, b) => (a.urlKey < b.urlKey ? -1 : 1));
   const versions: HeldBody[] = [];
-  for await (const page of chosenPages(rows, inOrder)) versions.push(...page);
+  for await (const page of chosenPages(rows, keys)) versions.push(...page);
   return versions;
 }

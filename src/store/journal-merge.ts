@@ -33,7 +33,7 @@ export async function mergeJournal(
     if (observed.length === 0) continue;
     await archive.commit(async (transaction) => {
       await transaction.load(
-        observed.map(({ url }) => urlKeyOf(url)),
+        observed.map(({ url, at, version }) => ({ urlKey: urlKeyOf(url), sha256: version?.sha256, at })),
         [],
       );
       for (const event of observed) {

@@ -14,9 +14,11 @@ import {
 import type { Archive } from './archive.ts';
 import { recycle } from './chunk-buffers.ts';
 import { cleanMediaType } from './content-records.ts';
+import { damageIn } from './damage.ts';
 import { receivedDigestOf, urlKeyOf, versionDigestOf } from './digests.ts';
 import { mendJournal } from './fixity.ts';
 import type { PassOptions } from './hashers.ts';
+import { versionsNamed } from './history.ts';
 import { Intake } from './intake.ts';
 import { readChosen } from './inventory.ts';
 import { forgedAmong } from './journal-files.ts';
@@ -114,19 +116,14 @@ export class StoredReplica implements Replica {
 
   async damage(): Promise<Damage[]> {
     if (this.#archive.summary.damagedBodies === 0) return [];
-    const rows = await this.#archive.rows.all('damage');
-    return rows.flatMap(([, { chunks, versions }]) => versions.map((version) => ({ ...version, chunks })));
+    return this.#archive.frozen(damageIn);
   }
 
   async find(keys: VersionKey[]): Promise<(Stored | undefined)[]> {
-    const rows = await this.#archive.rows.get(
-      'url',
-      keys.map(({ urlKey }) => urlKey),
+    return (await versionsNamed(this.#archive.rows, keys)).map(
+      ({ row, version }) =>
+        version && { ordinal: version.ordinal, description: descriptionOf(row!.url, version) },
     );
-    return rows.map((row, index) => {
-      const version = row?.versions.find(({ digest }) => digest === keys[index]!.digest);
-      return version && { ordinal: version.ordinal, description: descriptionOf(row!.url, version) };
-    });
   }
 
   async read(wants: Want[]): Promise<(Uint8Array | undefined)[]> {

@@ -3,6 +3,7 @@ import type { Alarm, AlarmKind } from '../audit/alarms.ts';
 import { emptyLedger, type Ledger } from '../audit/ledger.ts';
 import type { Description } from '../audit/messages.ts';
 import type { Damage } from '../audit/ports.ts';
+import { firstWhere } from '../audit/ranges.ts';
 import type { Held } from '../audit/versions.ts';
 import type { Validators } from '../collect/destination.ts';
 import { REDIRECT_TYPE } from '../collect/redirect.ts';
@@ -23,10 +24,16 @@ export interface Observation {
   /** Absent for a deletion. */
   ordinal?: number;
   by: Witness;
+  /** In a long history only. It counts the URL's observations in the order they came. */
+  serial?: number;
+  /** In a long history only. Those of one time lie in runs of rising rank, and this counts the runs. */
+  run?: number;
 }
 
 export interface UrlRow {
   url: string;
+  /** Set if the history is long. This is then only an excerpt of it: see `history.ts`. */
+  spread?: { observations: number };
   /** By ordinal. */
   versions: VersionRow[];
   /** By time. The last says what is served. */
@@ -40,11 +47,16 @@ export interface UrlRow {
 
 export interface DamageRow {
   chunks: number[];
-  versions: Omit<Damage, 'chunks'>[];
+  /** The first few that have the body. */
+  versions: Sharer[];
+  /** The rest are in the table `sharer`. */
+  hasMore?: boolean;
 }
 
+export type Sharer = Omit<Damage, 'chunks'>;
+
 /** Raise it when the shape of a row changes. A catalog with another is then rebuilt. */
-export const LAYOUT = 5;
+export const LAYOUT = 6;
 
 export interface Summary extends Definition {
   layout: number;
@@ -89,11 +101,17 @@ export interface Summary extends Definition {
 export interface Tables {
   summary: Summary;
   url: UrlRow;
+  /** These three hold long histories, under the keys of `spreading.ts`. An alias gives an ordinal. */
+  version: Pick<UrlRow, 'versions' | 'observations'>;
+  observation: Observation[];
+  alias: number;
   alarms: Alarm[];
   body: Located;
   /** By URL key and body digest: where a version has its headers, if another URL's record has its bytes. */
   revisit: Place;
   damage: DamageRow;
+  /** By body digest and ordinal. */
+  sharer: Sharer;
   entry: string;
   entryPlace: Place;
   happening: Happening;
@@ -142,10 +160,26 @@ export function seqKey(seq: number): string {
   return String(seq).padStart(12, '0');
 }
 
-/** The version that is served, now or at a past time. */
+export function versionAt(row: UrlRow | undefined, ordinal: number | undefined): VersionRow | undefined {
+  if (!row || ordinal === undefined) return undefined;
+  const { versions } = row;
+  const version = versions[firstWhere(versions.length, (index) => versions[index]!.ordinal >= ordinal)];
+  return version?.ordinal === ordinal ? version : undefined;
+}
+
+/** The version that is served now. For a past time, give it a whole history or `excerptAt` that time. */
 export function servedIn(row: UrlRow | undefined, at: number = Infinity): VersionRow | undefined {
-  const ordinal = row?.observations.findLast((observation) => observation.at <= at)?.ordinal;
-  return ordinal === undefined ? undefined : row?.versions.find((version) => version.ordinal === ordinal);
+  return versionAt(row, row?.observations.findLast((observation) => observation.at <= at)?.ordinal);
+}
+
+/** By ordinal. */
+export function firstSightingsIn({ observations }: UrlRow): Map<number | undefined, Observation> {
+  return new Map(observations.toReversed().map((observation) => [observation.ordinal, observation]));
+}
+
+/** A site that redirects a page to itself, to set a cookie, serves the page within the same second. */
+export function rankOf(version: VersionRow | undefined): string {
+  return version ? `${Number(version.mediaType !== REDIRECT_TYPE)}${version.sha256}` : '';
 }
 
 /**
@@ -157,15 +191,15 @@ export function placeFor(
   time: number,
   dated: { version: VersionRow | undefined } | false | undefined,
 ): number {
-  // A site that redirects a page to itself, to set a cookie, serves the page within the same second.
-  const rankOf = (version: VersionRow | undefined): string =>
-    version ? `${Number(version.mediaType !== REDIRECT_TYPE)}${version.sha256}` : '';
-  const isBefore = ({ at, ordinal }: Observation): boolean =>
-    at < time ||
-    (at === time &&
-      (!dated ||
-        rankOf(row.versions.find((version) => version.ordinal === ordinal)) <= rankOf(dated.version)));
-  return row.observations.findLastIndex(isBefore) + 1;
+  const { observations } = row;
+  const past = firstWhere(observations.length, (index) => observations[index]!.at > time);
+  if (!dated) return past;
+  const rank = rankOf(dated.version);
+  const follows = ({ at, ordinal }: Observation): boolean =>
+    at === time && rankOf(versionAt(row, ordinal)) > rank;
+  let place = past;
+  while (place > 0 && follows(observations[place - 1]!)) place--;
+  return place;
 }
 
 export function chunksOf(version: Pick<VersionRecord, 'sha256' | 'chunks'>): string[] {

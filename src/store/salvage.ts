@@ -40,7 +40,7 @@ export function indexContent(archive: Archive, records: Scanned[]): Promise<numb
   });
   return archive.commit(async (transaction) => {
     await transaction.load(
-      found.map(({ urlKey }) => urlKey),
+      found.map(({ urlKey, of }) => ({ urlKey, sha256: of.originalOf ?? of.sha256 })),
       found.map(({ of }) => of.sha256),
     );
     let salvaged = 0;

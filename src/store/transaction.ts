@@ -4,9 +4,11 @@ import { coveredBy } from '../audit/grants.ts';
 import { applyToLedger, evidenceOf } from '../audit/ledger.ts';
 import type { Rows, Write } from './catalog.ts';
 import { chronicleEntry, publicFaceOf, type ServedChange } from './chronicle.ts';
+import { sharerKey, sharerPages, withSharers } from './damage.ts';
 import { urlKeyOf, versionDigestOf } from './digests.ts';
 import { happeningsIn, pollKey, type Happening } from './happenings.ts';
 import type { Located } from './hashers.ts';
+import { widen, type Sought } from './history.ts';
 import { definitionIn, type Entry, type JournalEvent, type ObserveEvent } from './journal.ts';
 import { grantIn, isUnnamedBequest, type RecordedGrant } from './recorded-grants.ts';
 import {
@@ -14,12 +16,14 @@ import {
   placeFor,
   seqKey,
   servedIn,
+  versionAt,
   type Summary,
   type Tables,
   type UrlRow,
   type VersionRow,
 } from './rows.ts';
 import type { Appender } from './segments.ts';
+import { isLong, spreadOut } from './spreading.ts';
 
 type Table = keyof Tables;
 
@@ -36,6 +40,8 @@ export class Transaction {
   /** What the events have done since the last entry. It is dated when the entry is. */
   readonly #served: ServedChange[] = [];
   #isRedescribed = false;
+  /** Bodies that have been mended, and had more sharers than their rows of damage held. */
+  readonly #mendedShared = new Set<string>();
   readonly #loaded: { [T in Table]?: Map<string, Tables[T] | undefined> } = {};
   readonly #changed: { [T in Table]?: Set<string> } = {};
 
@@ -44,14 +50,23 @@ export class Transaction {
     this.summary = structuredClone(summary);
   }
 
-  /** Rows must be loaded before they are read or changed. That takes one trip for a whole group. */
-  async load(urlKeys: string[], sha256s: string[]): Promise<void> {
+  /**
+   * Rows must be loaded before they are read or changed. That takes one trip for a whole group. Of a long history,
+   * only what is sought is loaded.
+   */
+  async load(sought: Sought[], sha256s: string[]): Promise<void> {
+    const urlKeys = sought.map(({ urlKey }) => urlKey);
     await Promise.all([
       this.#load('url', urlKeys),
       this.#load('body', sha256s),
       this.summary.alarmedUrls > 0 && this.#load('alarms', urlKeys),
       this.summary.damagedBodies > 0 && this.#load('damage', sha256s),
     ]);
+    await widen(
+      this.#rows,
+      sought,
+      urlKeys.map((urlKey) => this.get('url', urlKey)),
+    );
   }
 
   get<T extends Table>(table: T, key: string): Tables[T] | undefined {
@@ -76,13 +91,13 @@ export class Transaction {
   }
 
   async replay(events: JournalEvent[]): Promise<void> {
-    const urlKeys = events.flatMap((event) => {
-      if (event.type === 'alarms') return event.alarms.map(({ urlKey }) => urlKey);
-      if (event.type === 'original-lost') return event.urlKey;
-      return event.type === 'observe' ? urlKeyOf(event.url) : [];
+    const sought = events.flatMap((event): Sought | Sought[] => {
+      if (event.type === 'alarms') return event.alarms.map(({ urlKey }) => ({ urlKey }));
+      if (event.type === 'original-lost') return { urlKey: event.urlKey, ordinal: event.ordinal };
+      return event.type === 'observe' ? { urlKey: urlKeyOf(event.url), sha256: event.version?.sha256 } : [];
     });
     await this.load(
-      urlKeys,
+      sought,
       events.flatMap((event) => ('sha256' in event ? event.sha256 : [])),
     );
     for (const event of events) this.#apply(event);
@@ -111,11 +126,26 @@ export class Transaction {
     this.set('body', sha256, place);
   }
 
-  *writes(): Generator<Write> {
+  async writes(): Promise<Write[]> {
+    const writes: Write[] = [];
+    // These come first, since the body may have been found damaged again.
+    for (const sha256 of this.#mendedShared)
+      for await (const page of sharerPages(this.#rows, sha256))
+        for (const [key] of page) writes.push({ table: 'sharer', key, value: undefined });
+    const spreading: Promise<Write[]>[] = [];
     for (const [table, keys] of Object.entries(this.#changed) as [Table, Set<string>][]) {
-      for (const key of keys) yield { table, key, value: this.get(table, key) } as Write;
+      for (const key of keys) {
+        const write = { table, key, value: this.get(table, key) } as Write;
+        if (write.table === 'url' && write.value && isLong(write.value))
+          spreading.push(spreadOut(this.#rows, key, write.value));
+        else writes.push(write);
+      }
     }
-    yield { table: 'summary', key: '', value: this.summary };
+    return writes.concat(...(await Promise.all(spreading)), {
+      table: 'summary',
+      key: '',
+      value: this.summary,
+    });
   }
 
   #chronicle(at: number): void {
@@ -163,18 +193,18 @@ export class Transaction {
         return this.#observe(event);
       case 'original-lost': {
         const row = this.get('url', event.urlKey);
-        delete row?.versions.find(({ ordinal }) => ordinal === event.ordinal)?.original;
+        delete versionAt(row, event.ordinal)?.original;
         return this.set('url', event.urlKey, row);
       }
       case 'damage': {
         const known = this.get('damage', event.sha256);
-        const versions = new Map([...(known?.versions ?? []), ...event.versions].map((v) => [v.ordinal, v]));
         if (!known) summary.damagedBodies++;
-        return this.set('damage', event.sha256, { chunks: event.chunks, versions: [...versions.values()] });
+        const { row, rest } = withSharers(known, event);
+        for (const sharer of rest) this.set('sharer', sharerKey(event.sha256, sharer), sharer);
+        return this.set('damage', event.sha256, row);
       }
       case 'mended':
-        if (this.get('damage', event.sha256)) summary.damagedBodies--;
-        return this.set('damage', event.sha256, undefined);
+        return this.#mend(event.sha256);
       case 'alarms':
         return event.alarms.forEach((alarm) => this.#setAlarm(alarm));
       case 'grant':
@@ -195,6 +225,16 @@ export class Transaction {
     const others = summary.waitingHeirs?.filter((heir) => heir !== peer) ?? [];
     const waiting = isUnnamedBequest(recorded) ? [...others, peer] : others;
     summary.waitingHeirs = waiting.length > 0 ? waiting : undefined;
+  }
+
+  #mend(sha256: string): void {
+    const known = this.get('damage', sha256);
+    if (known) this.summary.damagedBodies--;
+    this.set('damage', sha256, undefined);
+    if (!known?.hasMore) return;
+    this.#mendedShared.add(sha256);
+    for (const key of this.#cache('sharer').keys())
+      if (key.startsWith(sha256)) this.set('sharer', key, undefined);
   }
 
   #timeRepairers(at: number): void {

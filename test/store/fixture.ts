@@ -5,8 +5,9 @@ import { onTestFinished } from 'vitest';
 import { contentOf } from '../../src/node/content.ts';
 import { Collection } from '../../src/store/collection.ts';
 import type { DepotOptions } from '../../src/store/depots/depots.ts';
+import { historyPages } from '../../src/store/history.ts';
 import { StoredReplica } from '../../src/store/replica.ts';
-import { heldIn } from '../../src/store/rows.ts';
+import { heldIn, type UrlRow } from '../../src/store/rows.ts';
 import { Store } from '../../src/store/store.ts';
 import { Volume } from '../../src/store/volume.ts';
 import { MIB } from '../support/disk.ts';
@@ -74,14 +75,18 @@ export async function storeFixture(settings = {}, depotsIn?: (home: string) => D
         chunks.push(chunk);
       return Buffer.concat(chunks);
     },
+    async histories() {
+      const rows: [string, UrlRow][] = [];
+      for await (const page of historyPages(fixture.archive.rows)) rows.push(...page);
+      return rows;
+    },
     async versions() {
-      const rows = await fixture.archive.rows.all('url');
-      return rows.flatMap(([urlKey, row]) => heldIn(urlKey, row));
+      return (await fixture.histories()).flatMap(([urlKey, row]) => heldIn(urlKey, row));
     },
     /** All that the catalog says, less where things lie. */
     async state() {
       const { segments: _, seq: __, head: ___, entries: ____, ...summary } = fixture.archive.summary;
-      return JSON.parse(JSON.stringify({ summary, urls: await fixture.archive.rows.all('url') }));
+      return JSON.parse(JSON.stringify({ summary, urls: await fixture.histories() }));
     },
     /** Repairs known damage, with `bodies` standing in for a peer. */
     async repair(bodies: Buffer[]) {

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { appendFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pagesOf } from '../../audit/packing.ts';
 import { redirectIn, type Redirect } from '../../collect/redirect.ts';
 import { Slices } from '../../slices.ts';
 import { VERSION } from '../../version.ts';
@@ -16,6 +17,8 @@ import { Places } from './places.ts';
 
 const MANIFEST = 'manifest-sha256.txt';
 const TAG_MANIFEST = 'tagmanifest-sha256.txt';
+/** An import reads a line of the index whole, so a URL with more versions takes several. */
+const VERSIONS_PER_LINE = 500;
 
 export const folderWriter: Writer = {
   async write(task) {
@@ -74,10 +77,11 @@ async function writeContent(task: ExportTask, payload: string, own: string): Pro
     places.reserve(own.slice(0, -1));
     const slices = new Slices();
     for await (const outgoing of task.urls) {
-      const entry = entryOf(outgoing, (version, times) => pathOf(outgoing, version, times));
-      output.addLine(own + INDEX, `${JSON.stringify(entry)}\n`);
-      if (output.isFull) await output.send();
-      else if (slices.isSpent()) await slices.next();
+      for (const entry of entriesOf(outgoing, (version, times) => pathOf(outgoing, version, times))) {
+        output.addLine(own + INDEX, `${JSON.stringify(entry)}\n`);
+        if (output.isFull) await output.send();
+        else if (slices.isSpent()) await slices.next();
+      }
     }
     await output.finish();
   } finally {
@@ -86,10 +90,10 @@ async function writeContent(task: ExportTask, payload: string, own: string): Pro
   return `${bytes}.${files}`;
 }
 
-function entryOf(
+function* entriesOf(
   { url, captures, shelved }: Outgoing,
   pathOf: (version: OutgoingVersion, times: number[]) => string,
-): IndexEntry {
+): Generator<IndexEntry> {
   const versions = new Map<string, { version: OutgoingVersion; times: number[] }>();
   const deleted: number[] = [];
   for (const { at, version } of captures) {
@@ -99,25 +103,27 @@ function entryOf(
   }
   for (const version of shelved) versions.set(version.sha256, { version, times: [] });
   const dateOf = (time: number): string => new Date(time).toJSON();
-  return {
-    url,
-    versions: [...versions.values()].map(({ version, times }) => {
-      const { sha256, length, mediaType, sourceDate, headers } = version;
-      return {
-        path: pathOf(version, times),
-        sha256,
-        length,
-        mediaType,
-        captured: times.map(dateOf),
-        sourceDate: sourceDate === undefined ? undefined : dateOf(sourceDate),
-        headers: headers.flatMap((name, at): [string, string][] =>
-          at % 2 ? [] : [[name, headers[at + 1]!]],
-        ),
-        redirect: redirectOf(version),
-      };
-    }),
-    deleted: deleted.length > 0 ? deleted.map(dateOf) : undefined,
-  };
+  const [first = [], ...rest] = pagesOf(versions.values(), VERSIONS_PER_LINE);
+  for (const page of [first, ...rest])
+    yield {
+      url,
+      versions: page.map(({ version, times }) => {
+        const { sha256, length, mediaType, sourceDate, headers } = version;
+        return {
+          path: pathOf(version, times),
+          sha256,
+          length,
+          mediaType,
+          captured: times.map(dateOf),
+          sourceDate: sourceDate === undefined ? undefined : dateOf(sourceDate),
+          headers: headers.flatMap((name, at): [string, string][] =>
+            at % 2 ? [] : [[name, headers[at + 1]!]],
+          ),
+          redirect: redirectOf(version),
+        };
+      }),
+      deleted: page === first && deleted.length > 0 ? deleted.map(dateOf) : undefined,
+    };
 }
 
 function redirectOf(version: OutgoingVersion): Redirect | undefined {

@@ -66,9 +66,8 @@ export function contentsOf(subject: Subject): Record<FileName, () => Text> {
       });
     }),
     'inventory.csv': table('inventory.csv', async function* (archive, au) {
-      for await (const { row, version, damaged } of holdingsOf(subject, archive)) {
+      for await (const { row, version, first, damaged } of holdingsOf(subject, archive)) {
         const { sha256, length, mediaType, ordinal } = version;
-        const first = row.observations.find((observation) => observation.ordinal === ordinal);
         const current = row.observations.at(-1)?.ordinal === ordinal;
         const object = objectIdOf(archive, ordinal);
         yield {

@@ -1,11 +1,13 @@
 /** The versions that an AU holds. */
 import type { Archive } from '../../store/archive.ts';
-import type { UrlRow, VersionRow } from '../../store/rows.ts';
+import { versionPages, versionsNamed } from '../../store/history.ts';
+import { firstSightingsIn, type Observation, type UrlRow, type VersionRow } from '../../store/rows.ts';
 import type { Subject } from './subject.ts';
 
 export interface Holding {
   row: UrlRow;
   version: VersionRow;
+  first: Observation | undefined;
   damaged: boolean;
 }
 
@@ -16,9 +18,12 @@ export function objectIdOf({ rows }: Archive, ordinal?: number): string {
 
 export async function* holdingsOf({ signal }: Subject, { rows, summary }: Archive): AsyncGenerator<Holding> {
   let count = 0;
-  for await (const page of rows.pages('url')) {
+  for await (const page of versionPages(rows)) {
     signal.throwIfAborted();
-    const held = page.flatMap(([, row]) => row.versions.map((version) => ({ row, version })));
+    const held = page.flatMap(([, row]) => {
+      const firsts = firstSightingsIn(row);
+      return row.versions.map((version) => ({ row, version, first: firsts.get(version.ordinal) }));
+    });
     const damage =
       summary.damagedBodies > 0
         ? await rows.get(
@@ -26,8 +31,7 @@ export async function* holdingsOf({ signal }: Subject, { rows, summary }: Archiv
             held.map(({ version }) => version.sha256),
           )
         : [];
-    for (const [index, { row, version }] of held.entries())
-      yield { row, version, damaged: damage[index] !== undefined };
+    for (const [index, holding] of held.entries()) yield { ...holding, damaged: damage[index] !== undefined };
     count += held.length;
   }
   // An inventory with rows left out must not be signed as whole.
@@ -40,18 +44,15 @@ export interface Named {
   ordinal?: number;
 }
 
-/** The journal knows a version by two hashes. People need its URL and its SHA-256. */
+/** The journal knows a version by hashes or by its ordinal. People need its URL and its SHA-256. */
 export async function namesOf(
   { rows }: Archive,
-  keys: { urlKey: string; digest?: string }[],
+  keys: { urlKey: string; digest?: string; ordinal?: number }[],
 ): Promise<Named[]> {
-  if (keys.length === 0) return [];
-  const found = await rows.get(
-    'url',
-    keys.map(({ urlKey }) => urlKey),
-  );
-  return found.map((row, index) => {
-    const version = row?.versions.find(({ digest }) => digest === keys[index]!.digest);
-    return { url: row?.url, sha256: version?.sha256, ordinal: version?.ordinal };
-  });
+  const found = await versionsNamed(rows, keys);
+  return found.map(({ row, version }) => ({
+    url: row?.url,
+    sha256: version?.sha256,
+    ordinal: version?.ordinal,
+  }));
 }

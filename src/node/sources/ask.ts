@@ -1,5 +1,5 @@
 /** A poll asks the source about the URLs that it finds in dispute. */
-import { inParallel } from '../../audit/packing.ts';
+import { groupedBy, inParallel } from '../../audit/packing.ts';
 import type { SourceAnswer } from '../../audit/ports.ts';
 import { FetchError } from '../../collect/fetch-error.ts';
 import { maskOf } from '../../collect/mask/mask.ts';
@@ -7,6 +7,7 @@ import { QuorateError } from '../../errors.ts';
 import type { Archive } from '../../store/archive.ts';
 import { Collection } from '../../store/collection.ts';
 import { unlabelled } from '../../store/derivatives.ts';
+import { versionsNamed } from '../../store/history.ts';
 import { servedIn } from '../../store/rows.ts';
 import { masksIn } from '../transfer/importer.ts';
 import { mayVisit, visiting, type Arrival, type Trip } from './visit.ts';
@@ -27,15 +28,15 @@ export async function askSource(
     summary.connections ?? trip.surroundings.config.connections,
     maskOf(masksIn(summary.source)),
   );
-  const rows = await archive.rows.get(
-    'url',
-    questions.map(({ urlKey }) => urlKey),
-  );
-  const answers: SourceAnswer[] = questions.map(() => undefined);
+  // A URL is fetched once, however many of its versions are asked about.
+  const byUrl = groupedBy(questions, ({ urlKey }) => urlKey);
+  const urlKeys = [...byUrl.keys()];
+  const rows = await archive.rows.get('url', urlKeys);
+  const answers = new Map<string, SourceAnswer>();
   let silences = 0;
   let hasArrived = false;
   const ask = async (arrival: Arrival, index: number): Promise<void> => {
-    const row = rows[index]!;
+    const [urlKey, row] = [urlKeys[index]!, rows[index]!];
     const held = servedIn(row);
     const staged = await arrival.kind.refetch(row.url, arrival, {
       destination,
@@ -43,23 +44,25 @@ export async function askSource(
       heldType: held && unlabelled(held.mediaType),
     });
     const digest = staged.versionDigest();
-    if (!questions[index]!.keep.includes(digest)) await staged.discard();
+    if (!byUrl.get(urlKey)!.some(({ keep }) => keep.includes(digest))) await staged.discard();
     // A sealed AU is mended from its source, but what it serves does not change.
     else if (!summary.sealed) await staged.keep();
-    else
-      await (row.versions.some((version) => version.digest === digest) ? staged.shelve() : staged.discard());
-    answers[index] = { digest };
+    else {
+      const [found] = await versionsNamed(archive.rows, [{ urlKey, digest }]);
+      await (found!.version ? staged.shelve() : staged.discard());
+    }
+    answers.set(urlKey, { digest });
   };
   await visiting(summary, facilities.volume, trip, (arrival) => {
     hasArrived = true;
-    return inParallel([...questions.keys()], arrival.fetcher.connections, async (index) => {
+    return inParallel([...urlKeys.keys()], arrival.fetcher.connections, async (index) => {
       if (silences >= SILENCES_TOLERATED || !mayVisit(archive.summary)) return;
       try {
         await ask(arrival, index);
         silences = 0;
       } catch (error) {
         if (!(error instanceof FetchError)) throw error;
-        if (error.gone) answers[index] = 'gone';
+        if (error.gone) answers.set(urlKeys[index]!, 'gone');
         else silences++;
       }
     });
@@ -69,5 +72,5 @@ export async function askSource(
       if (hasArrived || !(error instanceof QuorateError) || trip.signal.aborted) throw error;
     })
     .finally(() => destination.drain());
-  return answers;
+  return questions.map(({ urlKey }) => answers.get(urlKey));
 }

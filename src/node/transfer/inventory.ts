@@ -6,24 +6,40 @@ import {
   type InventoryReply,
   type InventoryRequest,
 } from '../../network/inventory-messages.ts';
+import type { Rows } from '../../store/catalog.ts';
+import { urlKeyIn } from '../../store/digests.ts';
+import { partsOf, wholeHistory } from '../../store/history.ts';
 import type { Summary, UrlRow } from '../../store/rows.ts';
 import type { Engine } from '../engine.ts';
 
 const URLS_PER_PAGE = 2000;
+/** A URL with more observations might not fit in a page, and is listed in parts. */
+const MOST_LISTED_WHOLE = 5000;
 
 /** A version that is only shelved is some peer's word, which the importer does not pass on. */
 function entryOf({ url, versions, observations }: UrlRow): InventoryPage['urls'][number] {
-  const served = versions.filter(({ ordinal }) =>
-    observations.some((observation) => observation.ordinal === ordinal),
-  );
+  const observed = new Set(observations.map(({ ordinal }) => ordinal));
+  const served = versions.filter(({ ordinal }) => observed.has(ordinal));
+  const indexes = new Map(served.map(({ ordinal }, index) => [ordinal, index]));
   return {
     url,
     versions: served.map(({ digest, mediaType }) => ({ digest, mediaType })),
     observations: observations.map(({ at, ordinal }) => [
       at,
-      ordinal === undefined ? null : served.findIndex((version) => version.ordinal === ordinal),
+      ordinal === undefined ? null : indexes.get(ordinal)!,
     ]),
   };
+}
+
+/** The newest part of a history comes first, so that an older version never passes for the current one. */
+async function* listedAfter(rows: Rows, after: string = ''): AsyncGenerator<[cursor: string, row: UrlRow]> {
+  const last = urlKeyIn(after);
+  const [begun] = after === last ? [] : await rows.get('url', [last]);
+  if (begun) yield* partsOf(rows, begun.url, after);
+  for await (const [urlKey, row] of rows.from('url', { cursor: last, step: URLS_PER_PAGE + 1 })) {
+    if ((row.spread?.observations ?? 0) > MOST_LISTED_WHOLE) yield* partsOf(rows, row.url);
+    else yield [urlKey, await wholeHistory(rows, row)];
+  }
 }
 
 /**
@@ -58,10 +74,7 @@ export async function answerInventory(
   };
   if (page.edition !== request.known) {
     let [bytes, last] = [0, ''];
-    for await (const [urlKey, row] of archive.rows.from('url', {
-      cursor: request.after,
-      step: URLS_PER_PAGE + 1,
-    })) {
+    for await (const [cursor, row] of listedAfter(archive.rows, request.after)) {
       if (page.urls.length === URLS_PER_PAGE || bytes > MAX_PAGE_BYTES) {
         page.next = last;
         break;
@@ -69,7 +82,7 @@ export async function answerInventory(
       const entry = entryOf(row);
       bytes += JSON.stringify(entry).length;
       page.urls.push(entry);
-      last = urlKey;
+      last = cursor;
     }
   }
   const text = JSON.stringify(page);

@@ -7,6 +7,7 @@ import { isPast } from '../../exchange/transfer.ts';
 import { jsonIn } from '../../exchange/warc/fields.ts';
 import {
   inventoryPage,
+  isBeyond,
   type InventoryPage,
   type InventoryRequest,
 } from '../../network/inventory-messages.ts';
@@ -14,6 +15,7 @@ import { systemRandom } from '../../random.ts';
 import type { Archive } from '../../store/archive.ts';
 import type { Counts } from '../../store/changes.ts';
 import { urlKeyOf } from '../../store/digests.ts';
+import { versionsNamed } from '../../store/history.ts';
 import { Intake } from '../../store/intake.ts';
 import type { SyncResult } from '../../store/journal.ts';
 import { StoredReplica } from '../../store/replica.ts';
@@ -31,6 +33,8 @@ interface Mirroring {
   signal: AbortSignal;
   report: Report;
   counts: Counts;
+  /** The URL that failed last. If its history comes in parts, the older ones are left too. */
+  failedUrl?: string;
 }
 
 export async function mirror(
@@ -93,7 +97,7 @@ async function fetchPage(
     page?.request.nonce === request.nonce &&
     page.request.au === request.au &&
     page.request.after === request.after;
-  if (page && isAnswer && (page.next === null || page.next > (request.after ?? ''))) return page;
+  if (page && isAnswer && (page.next === null || isBeyond(page.next, request.after))) return page;
   throw new QuorateError(
     'failed',
     `${members.nameOf(importer)} sent an inventory that fails its signature, or is not the one asked for.`,
@@ -101,33 +105,34 @@ async function fetchPage(
   );
 }
 
-async function takeIn(
-  { engine, archive, importer, signal, report, counts }: Mirroring,
-  urls: InventoryPage['urls'],
-): Promise<void> {
-  const urlKeys = urls.map(({ url }) => urlKeyOf(url));
-  const heldDigests = async (): Promise<Set<string>[]> =>
-    (await archive.rows.get('url', urlKeys)).map((row) => new Set(row?.versions.map(({ digest }) => digest)));
-  const before = await heldDigests();
-  const missing = urls.flatMap(({ versions }, index): Missing[] =>
-    versions
-      .filter(({ digest }) => !before[index]!.has(digest))
-      .map((version) => ({ ...version, urlKey: urlKeys[index]!, holders: [importer] })),
+async function takeIn(mirroring: Mirroring, urls: InventoryPage['urls']): Promise<void> {
+  const { engine, archive, importer, signal, report, counts } = mirroring;
+  const lackedAmong = async (keys: Missing[]): Promise<Missing[]> => {
+    const found = await versionsNamed(archive.rows, keys);
+    return keys.filter((_, index) => !found[index]!.version);
+  };
+  const missing = await lackedAmong(
+    urls.flatMap(({ url, versions }) => {
+      const common = { urlKey: urlKeyOf(url), holders: [importer] };
+      return versions.map((version) => ({ ...version, ...common }));
+    }),
   );
   // It checks each chunk, and then the whole, against the digest that the inventory gives.
   const repair = new Repair(engine.world, new StoredReplica(archive, { keepsFloor: true }), signal);
   for (let start = 0; start < missing.length; start += VERSIONS_PER_FETCH)
     await repair.obtain(missing.slice(start, start + VERSIONS_PER_FETCH));
 
-  const held = await heldDigests();
+  const incomplete = new Set((await lackedAmong(missing)).map(({ urlKey }) => urlKey));
   const intake = new Intake(archive, { keepsFloor: false });
-  for (const [index, { url, versions, observations }] of urls.entries()) {
-    const lacks = versions.some(({ digest }) => !held[index]!.has(digest));
+  for (const { url, versions, observations } of urls) {
+    if (url === mirroring.failedUrl) continue;
+    const lacks = incomplete.has(urlKeyOf(url));
     // Part of a URL's history could make an old version pass for the current one.
     if (
       lacks ||
       observations.some(([at, version]) => !isPast(at) || (version !== null && !versions[version]))
     ) {
+      mirroring.failedUrl = url;
       const refusal = repair.refusals.get(importer) ?? 'did not supply it';
       report.fail(
         url,

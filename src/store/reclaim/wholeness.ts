@@ -4,6 +4,7 @@ import type { Archive } from '../archive.ts';
 import { isDerivative } from '../derivatives.ts';
 import { faultsOf, placesOf } from '../fixity.ts';
 import type { Located } from '../hashers.ts';
+import { versionPages } from '../history.ts';
 import { readHeads } from '../reading.ts';
 import { StoredReplica } from '../replica.ts';
 import { digestAt } from '../salvage.ts';
@@ -31,7 +32,7 @@ export async function lacksNothing(archive: Archive, signal: AbortSignal): Promi
   await new StoredReplica(archive).check(undefined, signal);
   const { damagedBodies, entries, seq } = archive.summary;
   if (damagedBodies > 0 || entries !== seq) return false;
-  for await (const page of archive.rows.pages('url')) {
+  for await (const page of versionPages(archive.rows)) {
     const masked = page.flatMap(([, { versions }]) =>
       versions.filter(({ mediaType }) => isDerivative(mediaType)),
     );

@@ -5,6 +5,7 @@ import { writeChangeList, writeIndex, type Times } from '../../../collect/resour
 import type { Archive } from '../../../store/archive.ts';
 import type { Rows } from '../../../store/catalog.ts';
 import { changeKey, type Chronicle } from '../../../store/chronicle.ts';
+import { versionsNamed } from '../../../store/history.ts';
 import { capabilityListOf, folderOf } from '../places.ts';
 import { Entries, filled, sendList } from './documents.ts';
 
@@ -48,14 +49,13 @@ async function* changesIn(rows: Rows, part: number, entries: Entries): AsyncGene
     const [row] = await rows.get('change', [changeKey(part, offset)]);
     if (!row) return;
     const { at, changes } = row;
-    const urlRows = await rows.get(
-      'url',
-      changes.map(([, urlKey]) => urlKey),
+    const found = await versionsNamed(
+      rows,
+      changes.map(([, urlKey, ordinal]) => ({ urlKey, ordinal })),
     );
-    const written = changes.map(([kind, urlKey, ordinal], index) => {
-      const { url, versions } = urlRows[index]!;
-      const version = versions.find((each) => each.ordinal === ordinal);
-      return entries.of(urlKey, url, at, version, kind);
+    const written = changes.map(([kind, urlKey], index) => {
+      const { row: urlRow, version } = found[index]!;
+      return entries.of(urlKey, urlRow!.url, at, version, kind);
     });
     yield written.join('');
     offset += changes.length;
