@@ -1,9 +1,10 @@
 /** The steps that poller and voter both take: hash, self-check, grant, and sign. */
 import { perSnapshot } from './census.ts';
 import { adds, grantFor } from './grants.ts';
-import { grantOf, hasGrant, type LedgerEvent } from './ledger.ts';
+import { grantOf, hasGrant, type LedgerEvent, type PeerResult } from './ledger.ts';
 import type { Finding, PeerId, Signed, Statement } from './messages.ts';
 import type { Damage, Proof, Replica, World } from './ports.ts';
+import { includes, rangesOf, union, type Ranges } from './ranges.ts';
 import { versionsToHash } from './sample.ts';
 import type { Scorecard } from './scorecard.ts';
 import type { Versions } from './versions.ts';
@@ -61,6 +62,27 @@ export async function selfCheck(
   );
   const bytesChecked = doubtful.length === 0 ? 0 : await replica.check(doubtful, signal);
   return { damage: await replica.damage(), bytesChecked };
+}
+
+/** What a full poll showed of the peer's copy. `damage` is this node's own, which is no fault of the peer's. */
+export function resultOf(
+  card: Scorecard,
+  { finding, signature }: Signed,
+  { versions, volatile, damage }: { versions: Versions; volatile: Ranges; damage: Damage[] },
+): PeerResult {
+  const isSound = finding.damaged === 0;
+  const result = {
+    peer: card.peer,
+    complete: isSound && card.isComplete(versions, volatile),
+    finding,
+    signature,
+  };
+  if (result.complete || !isSound || damage.length === 0 || finding.held === 0) return result;
+  const untestable = union(volatile, rangesOf(damage.map(({ ordinal }) => ordinal)));
+  for (const version of versions)
+    if (version.current && !card.provedWhole(version) && !includes(untestable, version.ordinal))
+      return result;
+  return { ...result, isUntested: true };
 }
 
 /** Call only after the peer's grant is recorded: the statement is a promise to repair. */

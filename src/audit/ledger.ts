@@ -15,6 +15,8 @@ export interface PeerResult extends Signed {
   peer: PeerId;
   /** It proved every current version whole, by tags that this node verified, and reports no damage. */
   complete: boolean;
+  /** It is not complete only for versions that are damaged here, which this node could not test. */
+  isUntested?: boolean;
 }
 
 /** How many findings and restorations the record of a poll or a repair names. */
@@ -83,6 +85,7 @@ export interface Evidence {
   at: number;
   revision: number;
   complete: boolean;
+  isUntested?: boolean;
   willing: boolean;
 }
 
@@ -183,11 +186,14 @@ export function applyToLedger(ledger: Ledger, event: Exclude<LedgerEvent, { type
         : undefined;
   }
   const shownAt = (ledger.auditedAt = event.type === 'poll' ? event.startedAt : at);
-  for (const { peer, complete, finding } of event.type === 'vote' ? [event.poller] : event.voters) {
+  for (const { peer, complete, isUntested, finding } of event.type === 'vote'
+    ? [event.poller]
+    : event.voters) {
     const known = acquaintanceOf(ledger, peer);
     known.at = shownAt;
     known.revision = event.revision;
     known.complete = complete;
+    if (isUntested || known.isUntested) known.isUntested = isUntested;
     known.willing = finding.willing && known.grant.proved.length > 0;
   }
 }

@@ -1,4 +1,5 @@
 import { Canvass, type CanvassOptions } from './canvass.ts';
+import { resultOf } from './conclusion.ts';
 import { Findings } from './findings.ts';
 import { MOST_NAMED, type Account, type LedgerEvent, type Outcome, type PollKind } from './ledger.ts';
 import type { PeerId } from './messages.ts';
@@ -129,13 +130,14 @@ async function runRound(
       isRefusal ? 'names no versions to a node that has proved none' : 'proved nothing of this AU',
     );
   }
-  const voters = responses.map(({ peer, card, signed }) => ({
-    peer,
-    complete:
-      kind === 'full' && signed.finding.damaged === 0 && card.isComplete(inventory.versions, volatile),
-    finding: signed.finding,
-    signature: signed.signature,
-  }));
+  const ours = {
+    versions: inventory.versions,
+    volatile,
+    damage: unrepaired > 0 ? await replica.damage() : [],
+  };
+  const voters = responses.map(({ peer, card, signed }) =>
+    kind === 'full' ? resultOf(card, signed, ours) : { peer, complete: false, ...signed },
+  );
   return {
     absent,
     voteBytes,

@@ -3,6 +3,7 @@ import {
   hashPass,
   isSignedBy,
   isTrusted,
+  resultOf,
   selfCheck,
   signFinding,
   type PollContext,
@@ -78,8 +79,11 @@ export class Vote {
     const { card } = responder;
 
     const { damage } = await selfCheck(context, proof, [card]);
-    const complete = theirs.finding.damaged === 0 && card.isComplete(proof.versions, replica.ledger.volatile);
-    const poller = { peer: this.#poller, complete, finding: theirs.finding, signature: theirs.signature };
+    const poller = resultOf(card, theirs, {
+      versions: proof.versions,
+      volatile: replica.ledger.volatile,
+      damage,
+    });
     const events = grantEvents(context, proof.versions, card);
     // Only a full poll is evidence of a copy.
     if (context.sample === undefined)

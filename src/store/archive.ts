@@ -135,7 +135,7 @@ export class Archive {
       this.facilities.onChange(this, events.length > 0 ? transaction.happenings : []);
       return result;
     } catch (error) {
-      throw storageError(error, this.segments.folder);
+      throw storageError(error, this, events);
     } finally {
       await Promise.all(appenders.map((appender) => this.segments.release(appender, committed)));
     }
@@ -160,10 +160,22 @@ function oddName(folderName: string, { id }: Summary): string | undefined {
   return folderName === folderNameOf(id) ? undefined : folderName;
 }
 
-export function storageError(error: unknown, folder: string): QuorateError {
+export class StorageError extends QuorateError {
+  /** What could not be written was the finding of damage. */
+  readonly heldDamage: boolean;
+
+  constructor(cause: unknown, folder: string, heldDamage: boolean) {
+    const remedy = 'Check that the disk has room and is healthy, then try again.';
+    super('failed', `Could not write to ${folder}: ${messageOf(cause)}.`, remedy, { cause });
+    this.heldDamage = heldDamage;
+  }
+}
+
+/** Explains a failure to write, and tells the volume of it. `events` are what was to be recorded. */
+export function storageError(error: unknown, archive: Archive, events: JournalEvent[] = []): QuorateError {
   if (error instanceof QuorateError) return error;
-  const remedy = 'Check that the disk has room and is healthy, then try again.';
-  return new QuorateError('failed', `Could not write to ${folder}: ${messageOf(error)}.`, remedy, {
-    cause: error,
-  });
+  const heldDamage = events.some(({ type }) => type === 'damage');
+  const fault = new StorageError(error, archive.segments.folder, heldDamage);
+  archive.facilities.volume.onFault(archive, fault);
+  return fault;
 }

@@ -59,17 +59,21 @@ export function readHeads(archive: Archive, places: (Place | undefined)[]): Prom
 
 /** Undefined for a chunk that cannot be read or fails its digest. */
 export async function readChunkAt(
-  { segments, facilities }: Archive,
+  archive: Archive,
   place: Place | undefined,
   version: ChunkOf['version'],
   chunk: number,
   wasReadLately?: boolean,
 ): Promise<Buffer | undefined> {
   if (!place) return undefined;
+  const { segments, facilities } = archive;
   const offset = place.offset + place.headBytes + chunk * CHUNK_BYTES;
   const bytes = await facilities.volume
     .read(segments.folder, place.segment, offset, chunkLength(version.length, chunk), wasReadLately)
-    .catch(unlessOutage);
+    .catch((error: unknown) => {
+      if (error instanceof DepotError) facilities.volume.onFault(archive, error);
+      return unlessOutage(error);
+    });
   if (!bytes) return undefined;
   const read =
     bytes.length < WORTH_A_TRIP_BYTES

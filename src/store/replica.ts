@@ -101,7 +101,13 @@ export class StoredReplica implements Replica {
     const { forPeer } = this.#passOptions;
     return archive.facilities.hashers.shares.pass(forPeer, signal, async () => {
       const proving = prove(archive, nonce, { only, signal, ...this.#passOptions });
-      return (await Promise.all([proving, !only && mendJournal(archive, { signal, forPeer })]))[0];
+      try {
+        return (await Promise.all([proving, !only && mendJournal(archive, { signal, forPeer })]))[0];
+      } catch (error) {
+        // Nobody else hears of it in a vote.
+        if (!signal.aborted) archive.facilities.volume.onFault(archive, error);
+        throw error;
+      }
     });
   }
 

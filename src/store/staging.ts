@@ -42,7 +42,7 @@ export async function stageStream(
 ): Promise<StagedBody> {
   const { segments, facilities } = archive;
   const stored = <T>(work: Promise<T>): Promise<T> =>
-    work.catch((error: unknown) => Promise.reject(storageError(error, segments.folder)));
+    work.catch((error: unknown) => Promise.reject(storageError(error, archive)));
   await facilities.volume.requireAvailable();
   const appender = await stored(segments.take('content'));
   let writing: Promise<void> = Promise.resolve();

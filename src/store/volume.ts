@@ -1,6 +1,6 @@
-import { mkdir, mkdtemp, readFile, rm, stat, statfs } from 'node:fs/promises';
+import { access, constants, mkdir, mkdtemp, readFile, rm, stat, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf, QuorateError } from '../errors.ts';
+import { codeOf, messageOf, QuorateError } from '../errors.ts';
 import { namesIn, writeFileDurably } from '../files.ts';
 import type { Archive } from './archive.ts';
 import { bufferOf } from './chunk-buffers.ts';
@@ -30,6 +30,8 @@ export class Volume {
   readonly closedSegments = new Set<string>();
   readonly depots: Depots;
   readonly floorBytes: number;
+  /** Told when an AU could not be read or written. It must not throw. */
+  onFault: (archive: Archive, error: unknown) => void = () => {};
   #marker: string | undefined;
   #triedSegmentsAt = performance.now();
 
@@ -110,6 +112,14 @@ export class Volume {
     if (marker === undefined) return false;
     this.isStrange ||= marker !== (this.#marker ?? marker);
     return !this.isStrange;
+  }
+
+  /** Why nothing can be written, as on a disk that the system has made read-only after an error. */
+  writeProblem(): Promise<string | undefined> {
+    return access(this.path, constants.W_OK).then(
+      () => undefined,
+      (error: unknown) => `The volume cannot be written to, so nothing can be repaired: ${messageOf(error)}.`,
+    );
   }
 
   async isMounted(): Promise<boolean> {

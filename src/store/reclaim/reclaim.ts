@@ -55,7 +55,7 @@ export class Reclaim {
       };
       await store.upkeep(archive, work, signal).catch((error: unknown) => {
         signal?.throwIfAborted();
-        if (!(error instanceof Kept)) throw storageError(error, archive.segments.folder);
+        if (!(error instanceof Kept)) throw storageError(error, archive);
         this.#freed.kept.push({ segment, reason: error.message });
       });
       // The new segments must not pile up at home. If this fails, the next round of offloading says why.
