@@ -325,3 +325,27 @@ test("a sitemap's pages promise types for its other URLs, even when they are not
   expect(await au.text(files[2])).toBe(PDF);
   expect((await node.json(['au', 'show', au.id])).versions).toBe(3);
 });
+
+test('a poll does not take from the source a page or a redirect that peers serve as the file', async () => {
+  const files = ['/bytes', '/as-html', '/moved'];
+  const pages: Pages = {
+    '/': `<html>${[...files, '/never'].map((path) => promising(path)).join('')}`,
+    '/bytes': labelled('application/octet-stream', PDF),
+    '/as-html': labelled('text/html', PDF),
+    '/moved': labelled('application/pdf', PDF),
+    '/never': SHELL,
+    '/konto': LOGIN,
+  };
+  const au = await crawled(pages, '--any-page');
+  const peer = await network.admit(await (await network.make()).start());
+  const rules = ['--crawl', '--own-content', '--rate', 'none', '--any-page'];
+  await peer.json(['au', 'add', `${au.site.origin}/`, '--id', au.id, ...rules]);
+  await node.json(['au', 'set', au.id, '--unset', 'reject']);
+  Object.assign(pages, { '/bytes': `${SHELL} `, '/as-html': `${SHELL}  `, '/moved': redirecting('/konto') });
+  await peer.client.sync(au.id);
+  au.site.requests.length = 0;
+  await node.client.poll(au.id);
+  expect(au.site.requests.filter((path) => path === '/bytes').length).toBeGreaterThan(1);
+  for (const path of files) expect(await au.text(path), path).toBe(PDF);
+  expect(await au.paths()).not.toContain('/never');
+});

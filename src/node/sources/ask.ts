@@ -1,6 +1,7 @@
 /** A poll asks the source about the URLs that it finds in dispute. */
 import { groupedBy, inParallel } from '../../audit/packing.ts';
 import type { SourceAnswer } from '../../audit/ports.ts';
+import { StandInError } from '../../collect/download.ts';
 import { FetchError } from '../../collect/fetch-error.ts';
 import { maskOf } from '../../collect/mask/mask.ts';
 import { QuorateError } from '../../errors.ts';
@@ -9,7 +10,9 @@ import { Collection } from '../../store/collection.ts';
 import { unlabelled } from '../../store/derivatives.ts';
 import { versionsNamed } from '../../store/history.ts';
 import { servedIn } from '../../store/rows.ts';
+import { failuresOf } from '../status/describe-au.ts';
 import { masksIn } from '../transfer/importer.ts';
+import { brokenPromisesIn, servedFileType } from './expected-type.ts';
 import { mayVisit, visiting, type Arrival, type Trip } from './visit.ts';
 
 /** After this many URLs in a row get no answer, a poll takes the source to be gone. */
@@ -33,15 +36,19 @@ export async function askSource(
   const urlKeys = [...byUrl.keys()];
   const rows = await archive.rows.get('url', urlKeys);
   const answers = new Map<string, SourceAnswer>();
+  const promised = brokenPromisesIn(await failuresOf(archive, trip.surroundings));
   let silences = 0;
   let hasArrived = false;
   const ask = async (arrival: Arrival, index: number): Promise<void> => {
     const [urlKey, row] = [urlKeys[index]!, rows[index]!];
     const held = servedIn(row);
+    const heldType = held && unlabelled(held.mediaType);
     const staged = await arrival.kind.refetch(row.url, arrival, {
       destination,
       rejects: summary.rejects,
-      heldType: held && unlabelled(held.mediaType),
+      heldType,
+      promisedType:
+        promised.get(row.url) ?? (await servedFileType(heldType, () => destination.read(row.url))),
     });
     const digest = staged.versionDigest();
     if (!byUrl.get(urlKey)!.some(({ keep }) => keep.includes(digest))) await staged.discard();
@@ -63,7 +70,8 @@ export async function askSource(
       } catch (error) {
         if (!(error instanceof FetchError)) throw error;
         if (error.gone) answers.set(urlKeys[index]!, 'gone');
-        else silences++;
+        // A source that withholds some files is still there for the others.
+        else if (!(error instanceof StandInError)) silences++;
       }
     });
   })
