@@ -18,8 +18,14 @@ const fields = z.object({
   AccessKeyId: word,
   SecretAccessKey: word,
   SessionToken: word.nullish(),
-  // It only explains a refusal, so one that cannot be read does no harm.
-  Expiration: z.iso.datetime({ offset: true }).optional().catch(undefined),
+  // The store judges the token, so a time that cannot be read is no reason to refuse it.
+  Expiration: z
+    .string()
+    .regex(/(Z|[+-]\d\d:?\d\d)$/)
+    .transform(Date.parse)
+    .pipe(z.number())
+    .optional()
+    .catch(undefined),
 });
 
 /** As `aws configure export-credentials` and `aws sts assume-role` print them. A token's key changes with it. */
@@ -45,7 +51,7 @@ async function readCredentialsFile(home: Home, file: string): Promise<Credential
     accessKeyId: data.AccessKeyId,
     secretAccessKey: data.SecretAccessKey,
     sessionToken: data.SessionToken ?? undefined,
-    expiresAt: data.Expiration === undefined ? undefined : Date.parse(data.Expiration),
+    expiresAt: data.Expiration,
   };
 }
 

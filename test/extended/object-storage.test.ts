@@ -1,13 +1,17 @@
 // Depots in a real S3 server: the suite that disks pass too, and then real nodes.
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { cp, rm, writeFile } from 'node:fs/promises';
+import { request as httpRequest } from 'node:http';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { start } from '../../src/index.ts';
 import { BucketDepot } from '../../src/store/depots/bucket.ts';
+import { serve } from '../collect/http-servers.ts';
 import { startCeph } from '../store/ceph.ts';
 import { depotSuite, objectsIn, opened, put, rot } from '../store/depot-suite.ts';
+import { startBucket } from '../support/bucket.ts';
 import { bytesOf, damage, MIB, segmentsIn, sha256 } from '../support/disk.ts';
 import { MAIN, quorate, run, type TestNode } from '../support/nodes.ts';
 import { AU, collect, EVENTUALLY, scene, smallFiles } from '../support/scene.ts';
@@ -20,7 +24,7 @@ beforeAll(async () => void (ceph = await startCeph()));
 afterAll(() => ceph.stop());
 
 /** A fresh prefix, behind a relay that can cut every connection. */
-async function newBucket() {
+async function newBucket(bucket = ceph.bucket) {
   const sockets = new Set<Socket>();
   let isAway = false;
   const relay = createServer((client) => {
@@ -43,7 +47,7 @@ async function newBucket() {
     for (const socket of sockets) socket.destroy();
   };
   onTestFinished(() => goAway().then(() => void relay.close()));
-  const { bucket, accessKeyId, secretAccessKey } = ceph;
+  const { accessKeyId, secretAccessKey } = ceph;
   const endpoint = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
   const s3 = { endpoint, bucket, prefix: `nodes/${prefixes++}`, region: 'us-east-1', accessKeyId };
   return {
@@ -55,8 +59,8 @@ async function newBucket() {
   };
 }
 
-async function giveBucket(node: TestNode, settings = {}) {
-  const bucket = await newBucket();
+async function giveBucket(node: TestNode, settings = {}, name?: string) {
+  const bucket = await newBucket(name);
   await writeFile(join(node.home, 's3-secret'), `${ceph.secretAccessKey}\n`, { mode: 0o600 });
   await node.configure({
     depots: [{ name: 'cold', s3: { ...bucket.s3, secretFile: 's3-secret' } }],
@@ -74,7 +78,7 @@ async function expectBodies(
     expect(sha256(await node.read(AU, source.urlOf(path)))).toBe(sha256(body));
 }
 
-depotSuite(newBucket);
+depotSuite(() => newBucket());
 
 it('clears away the parts of an upload that a crash left', async () => {
   const bucket = await newBucket();
@@ -150,6 +154,174 @@ it('keeps a node whole in its bucket, through rot, outages and the loss of its h
     lostEntries: 0,
   });
   await expectBodies(node, source, files);
+});
+
+function configureBucket(path: string, text: string, further = {}) {
+  const headers = {
+    ...further,
+    'Content-MD5': createHash('md5').update(text).digest('base64'),
+    'Content-Type': 'text/xml',
+  };
+  return ceph.request('PUT', path, Buffer.from(text), headers).then(({ ok }) => expect(ok).toBe(true));
+}
+
+/** A node with the AUs `AU` and `other` in a new versioned bucket, and a rotten segment of `other` to reclaim. */
+async function versionedScene(name: string, { isLocked = false } = {}) {
+  await ceph.request(
+    'PUT',
+    `/${name}`,
+    undefined,
+    isLocked ? { 'x-amz-bucket-object-lock-enabled': 'true' } : {},
+  );
+  const retention = '<DefaultRetention><Mode>GOVERNANCE</Mode><Days>1</Days></DefaultRetention>';
+  await (isLocked
+    ? configureBucket(
+        `/${name}?object-lock`,
+        `<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled><Rule>${retention}</Rule></ObjectLockConfiguration>`,
+      )
+    : configureBucket(
+        `/${name}?versioning`,
+        '<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>',
+      ));
+  const files: Record<string, Buffer> = { ...smallFiles(3), 'large.bin': bytesOf('large', 17 * MIB) };
+  const { nodes, source } = await scene(1, files, { holders: 0 });
+  const [node] = nodes;
+  await giveBucket(node, {}, name);
+  await node.restart();
+  await collect(nodes, source, { id: 'other' });
+  await damage(join(node.home, 'segments'), files['large.bin']);
+  await collect(nodes, source);
+  await node.client.offload();
+  for (const id of [AU, 'other']) await node.client.poll(id, { kind: 'local' });
+  await node.client.offload();
+  const versions = async (text: string, element = 'Version') => {
+    const listing = await (await ceph.request('GET', `/${name}?versions`)).text();
+    return [...listing.matchAll(new RegExp(`<${element}><Key>(.*?)</Key><VersionId>(.*?)</VersionId>`, 'g'))]
+      .map(([, key, versionId]) => ({ key, versionId }))
+      .filter(({ key }) => key.includes(text));
+  };
+  return { node, source, files, versions };
+}
+
+it('deletes every version of what it purges or reclaims, and no other', async () => {
+  const { node, source, files, versions } = await versionedScene('versioned');
+  const [before, journals] = [await versions('/other-'), await versions('/journal-')];
+  expect(journals).toHaveLength(4);
+  expect(String((await node.run('au', 'remove', AU, '--purge')).stdout)).toBe(`Deleted ${AU}.\n`);
+  expect([await versions(`/${AU}-`), await versions('/other-')]).toEqual([[], before]);
+
+  expect(await node.client.reclaim()).toMatchObject({ segments: 1, kept: [] });
+  const after = await versions('/other-');
+  const gone = before.filter(({ versionId }) => !after.some((version) => version.versionId === versionId));
+  expect(gone).toEqual([{ key: expect.stringContaining('/content-'), versionId: expect.any(String) }]);
+  expect(await versions('', 'DeleteMarker')).toEqual([]);
+  expect(await node.read('other', source.urlOf('file-0.bin'))).toEqual(files['file-0.bin']);
+});
+
+it('says what Object Lock keeps, goes on, and deletes it once the lock is lifted', async () => {
+  const { node, versions } = await versionedScene('locked', { isLocked: true });
+  const reason = expect.stringMatching(
+    /^the depot cold keeps \d old versions? .* under Object Lock until \d{4}-/,
+  );
+  const kept = [
+    { au: AU, reason },
+    { au: 'other', reason },
+  ];
+  await node.client.removeAu(AU, { purge: true });
+  for (let starts = 0; starts < 2; starts++) {
+    expect(await node.json(['reclaim'], 3)).toMatchObject({ bytes: 0, purged: [], kept });
+    await node.restart();
+    expect(await node.client.status()).toMatchObject({ volumeAvailable: true, aus: [{ id: 'other' }] });
+    expect(await node.client.poll('other', { kind: 'local' })).toMatchObject({ outcome: 'agreed' });
+  }
+
+  const until = new Date(Date.now() + 5000).toISOString();
+  for (const { key, versionId } of await versions(''))
+    await configureBucket(
+      `/locked/${key}?retention&versionId=${versionId}`,
+      `<Retention><Mode>GOVERNANCE</Mode><RetainUntilDate>${until}</RetainUntilDate></Retention>`,
+      { 'x-amz-bypass-governance-retention': 'true' },
+    );
+  await vi.waitFor(async () => expect(await node.client.reclaim()).toMatchObject({ kept: [] }), EVENTUALLY);
+  expect([await versions(`/${AU}-`), await versions('', 'DeleteMarker')]).toEqual([[], []]);
+});
+
+it('takes an AU again whose purge Object Lock has held up, without its old content', async () => {
+  const { node, source } = await versionedScene('relocked', { isLocked: true });
+  await node.client.removeAu(AU, { purge: true });
+  source.remove('large.bin');
+  await collect([node], source);
+  await node.client.offload();
+  expect(await node.client.reclaim({ au: AU })).toMatchObject({ purged: [], kept: [] });
+  await node.client.reindex();
+  expect(await node.client.au(AU)).toMatchObject({ versions: 3, damaged: [] });
+});
+
+it('says that old versions stay when its key may not list or delete them', async () => {
+  const { node, versions } = await versionedScene('policed');
+  await node.client.removeAu(AU);
+  for (const [action, text] of [
+    ['ListBucketVersions', 'without the right to list them'],
+    ['DeleteObjectVersion', 'a policy that forbids deleting versions'],
+  ]) {
+    const Resource = ['arn:aws:s3:::policed', 'arn:aws:s3:::policed/*'];
+    const Statement = [{ Effect: 'Deny', Principal: '*', Action: `s3:${action}`, Resource }];
+    await configureBucket('/policed?policy', JSON.stringify({ Version: '2012-10-17', Statement }));
+    for (let tries = 0; tries < 2; tries++)
+      expect(await node.client.reclaim({ au: AU })).toMatchObject({
+        purged: [],
+        kept: [{ reason: expect.stringContaining(text) }],
+      });
+  }
+  await ceph.request('DELETE', '/policed?policy');
+  expect(await node.client.reclaim({ au: AU })).toMatchObject({ purged: [AU] });
+  expect([await versions(`/${AU}-`), await versions('', 'DeleteMarker')]).toEqual([[], []]);
+});
+
+it('signs with a session token, through a proxy that relays plain HTTP', async () => {
+  const session = await ceph.newSession();
+  const proxy = await serve((request, response) => {
+    const { method, headers, url } = request;
+    const path = url!.slice(ceph.endpoint.length);
+    const relayed = httpRequest({ host: '127.0.0.1', port: ceph.port, path, method, headers }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode!, answer.headers)),
+    );
+    request.pipe(relayed.on('error', () => response.destroy()));
+  });
+  const [node] = (await scene(1, smallFiles(3))).nodes;
+  const write = (json: object) =>
+    writeFile(join(node.home, 'aws.json'), JSON.stringify(json), { mode: 0o600 });
+  await write({ ...session, SessionToken: undefined });
+  const s3 = {
+    endpoint: ceph.endpoint,
+    bucket: ceph.bucket,
+    prefix: 'session',
+    credentialsFile: 'aws.json',
+    proxy: proxy.origin,
+  };
+  await node.configure({ depots: [{ name: 'cold', s3 }] });
+  await node.restart();
+  await expect(node.client.offload()).rejects.toThrow('it answered 403');
+  await write(session);
+  expect(await node.client.offload()).toMatchObject({ segments: 1 });
+  expect(await node.client.poll(AU, { kind: 'local' })).toMatchObject({ outcome: 'agreed' });
+  expect(proxy.paths()).toContain(`${ceph.endpoint}/quorate/session/quorate-depot`);
+  expect((await node.run('config', 'check')).code).toBe(0);
+  for (const secret of [session.SecretAccessKey, session.SessionToken])
+    expect(node.log).not.toContain(secret);
+});
+
+it('stops without sitting out the wait that a bucket has asked for', async () => {
+  const [bucket, { nodes }] = await Promise.all([startBucket(), scene(1, smallFiles(3))]);
+  await bucket.giveTo(nodes[0]);
+  await nodes[0].client.offload();
+  let refusals = 0;
+  bucket.refusalOf = ({ url }) =>
+    url!.includes('/content-') && ++refusals ? [503, 'SlowDown', { 'retry-after': '30' }] : undefined;
+  const polling = nodes[0].client.poll(AU, { kind: 'local' }).catch(String);
+  await vi.waitFor(() => expect(refusals).toBe(1), EVENTUALLY);
+  expect(await nodes[0].stop()).toBe(0);
+  expect([refusals, await polling]).toEqual([1, expect.any(String)]);
 });
 
 it.for([

@@ -84,6 +84,25 @@ rgw frontends = beast endpoint=${HOST}:${port}
     return fetch(endpoint + path, { method, body, headers: signed.headers as Record<string, string> });
   };
 
+  const askFor = async (service: string, form: Record<string, string>) => {
+    const type = { 'Content-Type': 'application/x-www-form-urlencoded' };
+    return (await request('POST', '/', Buffer.from(String(new URLSearchParams(form))), type, service)).text();
+  };
+  /** Temporary credentials, from radosgw's own token service. */
+  const newSession = async () => {
+    const Statement = [{ Effect: 'Allow', Action: 'sts:GetSessionToken', Resource: '*' }];
+    const PolicyDocument = JSON.stringify({ Version: '2012-10-17', Statement });
+    await askFor('iam', {
+      Action: 'PutUserPolicy',
+      UserName: 'quorate',
+      PolicyName: 'sessions',
+      PolicyDocument,
+    });
+    const xml = await askFor('sts', { Action: 'GetSessionToken', DurationSeconds: '900' });
+    const fields = ['AccessKeyId', 'SecretAccessKey', 'SessionToken', 'Expiration'];
+    return Object.fromEntries(fields.map((name) => [name, new RegExp(`<${name}>(.*?)<`).exec(xml)![1]]));
+  };
+
   try {
     await mkdir(join(dir, 'osd'));
     await run('monmaptool', '--create', '--fsid', fsid, '--addv', 'a', monitor, join(dir, 'monmap'));
@@ -93,7 +112,14 @@ rgw frontends = beast endpoint=${HOST}:${port}
     await run('ceph-osd', '--mkfs', '-i', '0', '--osd-uuid', osdId);
     daemon('ceph-osd', '-i', '0');
     const user = ['--uid=quorate', '--display-name=Quorate', `--access-key=${keys.accessKeyId}`];
-    await run('radosgw-admin', 'user', 'create', ...user, `--secret-key=${keys.secretAccessKey}`);
+    await run(
+      'radosgw-admin',
+      'user',
+      'create',
+      ...user,
+      `--secret-key=${keys.secretAccessKey}`,
+      '--caps=user-policy=*',
+    );
     daemon('radosgw');
     for (let tries = 0; !(await request('PUT', `/${BUCKET}`).catch(() => undefined))?.ok; tries++) {
       if (tries === 360) throw new Error('radosgw did not start.');
@@ -103,5 +129,5 @@ rgw frontends = beast endpoint=${HOST}:${port}
     await stop();
     throw error;
   }
-  return { endpoint, port, bucket: BUCKET, ...keys, request, stop };
+  return { endpoint, port, bucket: BUCKET, ...keys, request, newSession, stop };
 }

@@ -334,7 +334,7 @@ export function depotSuite(newPlace: () => Promise<Place>) {
       const fixture = await storeWith({ cold });
       const kept = await fixture.store.define({ id: 'kept', source: 'http://source.example/', open: false });
       await fixture.offload();
-      vi.spyOn(fixture.store.volume.depots.all[0], 'remove').mockRejectedValue(new Error('cut'));
+      vi.spyOn(fixture.store.volume.depots.all[0], 'erase').mockRejectedValue(new Error('cut'));
       await expect(fixture.store.purge(fixture.archive)).rejects.toThrow('cut');
       await fixture.reopen({ meanwhile: cold.goAway });
       await fixture.store.volume.requireWithinReach(fixture.store.archive('kept')!);

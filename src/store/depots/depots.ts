@@ -35,16 +35,21 @@ export interface DepotState {
 
 /** What is known while some depots are away. */
 export interface Outage {
-  /** Names all of them. */
-  problem: DepotError;
+  /** Names all of them, with the latest causes. */
+  readonly problem: DepotError;
   /** All that the others hold. Nothing is moved to a depot meanwhile, so they are listed once. */
   keys: ReadonlySet<string>;
   /** As `Depots.list`, of the others alone. */
   list: Depots['list'];
 }
 
-function causesIn(states: DepotState[]): string {
-  return states.flatMap(({ problem }) => problem?.message ?? []).join();
+function problemIn(states: DepotState[], further: DepotError[]): DepotError {
+  const problems = [...states.flatMap(({ problem }) => problem ?? []), ...further];
+  return new DepotError([...new Set(problems.map(({ message }) => message))].join(' '), problems[0]!.remedy!);
+}
+
+function namesAway(states: DepotState[]): string {
+  return states.flatMap(({ name, problem }) => (problem ? name : [])).join();
 }
 
 async function* listed(depots: Depot[], folder?: string): AsyncGenerator<Listed & { depot: Depot }> {
@@ -108,7 +113,7 @@ export class Depots {
     if (problem) throw problem;
   }
 
-  /** As it was a moment ago, and undefined if all are available. It is the same object while the same depots are away for the same causes. */
+  /** As it was a moment ago, and undefined if all are available. It is the same object while the same depots are away. */
   async outage(): Promise<Outage | undefined> {
     await this.states();
     if (!this.#states?.some(({ problem }) => problem)) return undefined;
@@ -189,7 +194,7 @@ export class Depots {
   }
 
   async #outageAmong(states: DepotState[]): Promise<Outage> {
-    const problems = states.flatMap(({ problem }) => problem ?? []);
+    const unlisted: DepotError[] = [];
     const others = this.all.filter(({ name }) =>
       states.some((state) => state.name === name && !state.problem),
     );
@@ -199,13 +204,16 @@ export class Depots {
         for await (const { key } of depot.list()) keys.add(key);
       } catch (error) {
         if (!(error instanceof DepotError)) throw error;
-        problems.push(error);
+        unlisted.push(error);
         this.#outage = undefined;
       }
     }
-    const cause = [...new Set(problems.map(({ message }) => message))].join(' ');
+    const latest = (): DepotState[] =>
+      namesAway(this.#states!) === namesAway(states) ? this.#states! : states;
     return {
-      problem: new DepotError(cause, problems[0]!.remedy!),
+      get problem() {
+        return problemIn(latest(), unlisted);
+      },
       keys,
       list: (folder) => listed(others, folder),
     };
@@ -213,7 +221,7 @@ export class Depots {
 
   async #surveyNow(): Promise<DepotState[]> {
     const states = await this.#statesNow();
-    if (causesIn(states) !== causesIn(this.#states ?? [])) this.#outage = undefined;
+    if (namesAway(states) !== namesAway(this.#states ?? [])) this.#outage = undefined;
     this.#freshUntil =
       performance.now() + (states.some(({ problem }) => problem) ? FRESH_OUTAGE_MS : FRESH_MS);
     return (this.#states = states);
