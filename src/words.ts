@@ -24,3 +24,9 @@ export function triggerInWords(trigger: {
   const { by, person, reason, licence } = trigger;
   return `Opened to the public by ${person ? `${person}, with ` : ''}the token ${by}, under ${licence} because: ${reason}`;
 }
+
+export function collapseInWords({ kind, count }: { kind: 'deletions' | 'copies'; count: number }): string {
+  return kind === 'deletions'
+    ? `The source has dropped ${counted(count, 'resource')}, and most of the AU would be gone`
+    : `The source gives one page, or nearly, in place of ${counted(count, 'different resource')}`;
+}

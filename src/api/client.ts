@@ -109,8 +109,8 @@ export class Client {
     return this.#api.call('DELETE', pathTo('collections', path));
   }
 
-  sync(id: string, { audit }: { audit?: boolean } = {}): Promise<shapes.Synced> {
-    return this.#api.call('POST', pathTo('aus', id, '/syncs'), { body: { audit } });
+  sync(id: string, { audit, accept }: shapes.SyncRequest = {}): Promise<shapes.Synced> {
+    return this.#api.call('POST', pathTo('aus', id, '/syncs'), { body: { audit, accept } });
   }
 
   poll(id: string, { kind }: { kind?: shapes.Polled['kind'] } = {}): Promise<shapes.Polled> {

@@ -41,6 +41,8 @@ export interface Replica {
   /** How many URLs it serves, and its inventory's revision. */
   readonly resources: number;
   readonly revision: number;
+  /** Its source has collapsed, so peers that came later may all have collected the collapse. */
+  readonly isOnHold?: boolean;
   readonly ledger: Ledger;
   /** False while the storage is out of reach, which is no sign of loss. */
   available(): Promise<boolean>;

@@ -159,6 +159,8 @@ export class Settlement {
   }
 
   #judge(url: Case): Judgement | undefined {
+    // Under a hold, a version stands as if it were proved, so that no landslide displaces it.
+    url.oursProved ||= this.#poll.context.replica.isOnHold === true;
     url.source = this.#sourceAnswers.get(url.urlKey);
     return judge(
       url,

@@ -13,6 +13,7 @@ export const CAUSES = [
   'never-polled',
   'expired',
   'alarm',
+  'lacking',
   'new-content',
   'copies',
   'institutions',
@@ -40,6 +41,8 @@ export interface Condition {
   isAvailable: boolean;
   isDamaged: boolean;
   hasAlarm: boolean;
+  /** Its peers hold most of the AU and it does not, so their proofs of its part say little. */
+  lacksMost?: boolean;
 }
 
 export interface Whereabouts {
@@ -98,6 +101,7 @@ export function standingOf(au: Condition, members: Whereabouts, policy: Policy, 
     ['unknown', 'never-polled', auditedAt === undefined],
     ['unknown', 'expired', !isFresh(auditedAt ?? now, policy, now)],
     ['at-risk', 'alarm', au.hasAlarm || hasStayedInconclusive(au.ledger)],
+    ['at-risk', 'lacking', au.lacksMost === true],
     // Where the policy asks for one copy, this node's own would do, though no poll has seen the new content.
     ['at-risk', 'new-content', (isShort || verifiedCopies === 1) && isOvertaken],
     ['at-risk', 'copies', isShort],

@@ -10,7 +10,8 @@ import { withAuFilters } from './filter-options.ts';
 import { rateIn, repeated, settingsIn, withSettings, type SettingOptions } from './setting-options.ts';
 import { addTriggerCommand } from './trigger-command.ts';
 
-const hasFailures = ({ failed, differences = [] }: shapes.Synced): boolean => failed + differences.length > 0;
+const hasFailures = ({ failed, differences = [], heldBack }: shapes.Synced): boolean =>
+  failed + differences.length > 0 || heldBack !== undefined;
 const wentBadly = ({ outcome }: shapes.Polled): boolean => outcome !== 'agreed' && outcome !== 'repaired';
 
 function depthIn(text: string): number {
@@ -131,7 +132,8 @@ export function addAuCommands(commands: Commands): void {
     .description('catch up with the source')
     .argument('<id>')
     .option('--audit', "only compare the source's lists with what is held")
-    .action((id: string, options: { audit?: boolean }) =>
+    .addOption(new Option('--accept', 'apply a wholesale change that was held back').conflicts('audit'))
+    .action((id: string, options: shapes.SyncRequest) =>
       report((client) => client.sync(id, options), describeSource.synced, hasFailures),
     );
 

@@ -1,9 +1,12 @@
 /** Syncs, dry runs and settings, as lines for a person. */
 import type * as shapes from '../node/shapes.ts';
-import { counted, size } from '../words.ts';
+import { acceptCommand } from '../node/status/advice.ts';
+import type { Collapse } from '../store/hold.ts';
+import { collapseInWords, counted, size } from '../words.ts';
 import { firstOf, table } from './output.ts';
 
 const SETS_SHOWN = 50;
+const URLS_SHOWN = 5;
 
 type Counts = Omit<shapes.Synced, 'id' | 'warnings'>;
 
@@ -26,11 +29,24 @@ export function warningLines(warnings: string[]): string[] {
   return firstOf(warnings.map((warning) => `warning: ${warning}`));
 }
 
+function heldBackLines(id: string, collapse: Collapse): string[] {
+  return [
+    `${collapseInWords(collapse)}:`,
+    ...firstOf(
+      collapse.urls.map((url) => `  ${url}`),
+      collapse.count,
+      URLS_SHOWN,
+    ),
+    `This is held back, and what is served stays as it was. If it is meant, run \`${acceptCommand(id)}\`.`,
+  ];
+}
+
 export function synced(result: shapes.Synced): string[] {
   const { id, created, updated, deleted, failed, differences, warnings } = result;
   if (!differences) {
     const advice =
       failed > 0 ? ['`quorate au show` lists all that failed. The next sync tries them again.'] : [];
+    if (result.heldBack) advice.push(...heldBackLines(id, result.heldBack));
     if (result.resumesAt) advice.push(`The crawl is outside its window, and goes on at ${result.resumesAt}.`);
     return [`${id}: ${countsOf(result)}`, ...failureLines(result), ...advice, ...warningLines(warnings)];
   }

@@ -92,7 +92,8 @@ export async function collect(
       });
       outage.answered(url);
       bytes = staged.length;
-      await (staged.isDoubtful ? crowds.add(wanted, staged) : staged.keep());
+      // Whether a page may take the place of another is judged when the whole sync is known.
+      await (staged.isDoubtful && !known ? crowds.add(wanted, staged) : staged.keep());
     } catch (error) {
       if (error === UNCHANGED) outage.answered(url);
       else if (signal.aborted || !(error instanceof FetchError)) throw error;

@@ -25,8 +25,9 @@ export class Crowds<T> {
     this.#onCrowded = onCrowded;
   }
 
-  /** Keeps or discards it, now or later. Those with the same `likeness` are one answer. */
-  async add(item: T, staged: Staged, likeness: string = staged.sha256): Promise<void> {
+  /** Keeps or discards it, now or later. */
+  async add(item: T, staged: Staged): Promise<void> {
+    const likeness = staged.sha256;
     this.#held.set(likeness, [...(this.#held.get(likeness) ?? []), { item, staged }]);
     this.#bytes += staged.length;
     if (this.#crowded.has(likeness) || this.#sizeOf(this.#held.get(likeness)!) >= CROWD) {

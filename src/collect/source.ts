@@ -42,6 +42,8 @@ export interface SyncOptions extends Visit {
   readHeld?: (url: string) => Promise<Buffer | undefined>;
   /** If what is served for a URL is wrong, the last version that is not is served again, or else none. */
   withdraw?: (url: string, isWrong: (body: Buffer, mediaType: string) => boolean) => Promise<void>;
+  /** Told of the page about an item, if it names no files. It is not kept, but may show that the source has collapsed. */
+  onBarePage?: (url: string, recordUrl: string, body: Buffer) => Promise<void>;
   bookmarks?: Bookmarks;
   /** Called for every resource. */
   onProgress?: (progress: Progress) => void;
@@ -59,6 +61,8 @@ export interface SyncResult {
   failures: Failure[];
   warnings: string[];
   channels?: Channel[];
+  /** A list did not reach its end, so nothing was deleted. */
+  isPartial?: boolean;
 }
 
 export interface Offered extends Listed {

@@ -11,7 +11,7 @@ import { servedIn, type UrlRow } from '../store/rows.ts';
 import type { Engine } from './engine.ts';
 import { pageFrom, pageOf } from './paging.ts';
 import type { Alarm, AlarmDetail, Paging, Resolution } from './shapes.ts';
-import { ADVICE, type AlarmKind } from './status/advice.ts';
+import { adviceOf, type AlarmKind } from './status/advice.ts';
 import type { OpenAlarm } from './status/alarm-index.ts';
 import { damagedUrlKeys, knownUrlsOf, URLS_SHOWN } from './status/urls.ts';
 import type { Surroundings } from './surroundings.ts';
@@ -165,18 +165,20 @@ export class Alarms {
     const disputes = all.filter((dispute) => dispute.kind === kind && !dispute.closed);
     const urlKeys =
       kind === 'unrepaired' ? await damagedUrlKeys(archive!) : disputes.map(({ urlKey }) => urlKey);
+    const hold = kind === 'source-collapsed' ? archive!.summary.hold : undefined;
     const since =
-      lapse?.since ?? disputes.reduce((first, { raisedAt }) => Math.min(first, raisedAt), Date.now());
+      (lapse ?? hold)?.since ??
+      disputes.reduce((first, { raisedAt }) => Math.min(first, raisedAt), Date.now());
     const peers = new Set(lapse?.peers ?? disputes.flatMap((dispute) => dispute.peers));
     const alarm = {
       id,
       kind,
       au,
-      urls: urlKeys.length > 0 ? await knownUrlsOf(archive!, urlKeys) : [],
-      urlCount: urlKeys.length,
+      urls: hold?.urls ?? (urlKeys.length > 0 ? await knownUrlsOf(archive!, urlKeys) : []),
+      urlCount: hold?.count ?? urlKeys.length,
       peers: [...peers].map((peer) => this.#surroundings.members.nameOf(peer)).sort(),
       raisedAt: isoTime(since),
-      advice: ADVICE[kind],
+      advice: adviceOf(kind, au),
     };
     return { alarm, archive, disputes };
   }

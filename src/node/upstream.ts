@@ -66,7 +66,8 @@ export class Upstream implements Source {
     const archive = this.#engine.archive(au);
     if (!this.isFollowed(archive.summary)) return false;
     try {
-      return (await this.sync(archive, { ...IN_A_POLL, surroundings, signal })).resumesAt === undefined;
+      const { resumesAt, heldBack } = await this.sync(archive, { ...IN_A_POLL, surroundings, signal });
+      return resumesAt === undefined && heldBack === undefined;
     } catch (error) {
       signal.throwIfAborted();
       surroundings.log.info({ au, cause: messageOf(error) }, 'the source did not answer during a poll');

@@ -105,12 +105,25 @@ export class Work {
     );
   }
 
-  async sync(id: string, audit: boolean, by: string): Promise<Started<shapes.Synced>> {
+  async sync(
+    id: string,
+    { audit = false, accept }: shapes.SyncRequest,
+    by: string,
+  ): Promise<Started<shapes.Synced>> {
     const { surroundings, engines } = this.#parts;
+    if (audit && accept)
+      throw new QuorateError(
+        'invalid',
+        'An audit changes nothing, so it cannot accept a change.',
+        'Ask for one or the other.',
+      );
     (await engines.ready()).archive(id);
-    return surroundings.jobs.start({ kind: audit ? 'audit' : 'sync', au: id, by }, (job) =>
-      this.#sync(id, audit, job),
-    );
+    return surroundings.jobs.start({ kind: audit ? 'audit' : 'sync', au: id, by }, async (job) => {
+      const isNeedless = accept && !(await this.#accept(id, by, job));
+      const synced = await this.#sync(id, audit, job);
+      if (isNeedless) synced.warnings.push('No change had been held back, so none was accepted');
+      return synced;
+    });
   }
 
   async poll(id: string, kind: PollKind, by: string): Promise<Started<shapes.Polled>> {
@@ -177,6 +190,18 @@ export class Work {
     return surroundings.jobs.start({ kind: 'reclaim', au: request.au ?? null, by }, async (job) =>
       (await import('./reclaim.ts')).reclaim(await engines.ready(), request, job),
     );
+  }
+
+  /** Only what has been held back can be accepted, so that a script cannot accept a collapse unseen. */
+  async #accept(id: string, by: string, job: Job): Promise<boolean> {
+    const engine = await this.#parts.engines.ready();
+    const accept = async (): Promise<boolean> => {
+      const archive = engine.archive(id);
+      if (!archive.summary.hold || archive.summary.sealed) return false;
+      await archive.record([{ type: 'hold-accepted', at: Date.now(), by }]);
+      return true;
+    };
+    return engine.turns.run(id, accept, job);
   }
 
   async #sync(id: string, audit: boolean, job: Job): Promise<shapes.Synced> {

@@ -85,7 +85,11 @@ export class Collection implements Destination {
     return (await readAsCollected(this.#archive, [version]))[0]?.bytes;
   }
 
-  async stage(capture: Capture, arriving: Buffer | AsyncIterable<Buffer>): Promise<Staged> {
+  /** `fetchedAt` is for a body that this node fetched some time ago. */
+  async stage(
+    capture: Capture & { fetchedAt?: number },
+    arriving: Buffer | AsyncIterable<Buffer>,
+  ): Promise<Staged> {
     const { algorithm, validators } = capture;
     const of = this.#provenanceOf(capture);
     const mask = !isDerivative(of.mediaType) && this.#mask?.fits(of.mediaType) ? this.#mask : undefined;
@@ -154,7 +158,14 @@ export class Collection implements Destination {
     await this.#intake.add({ url, at: Date.now(), digest: right?.digest, by: 'source', counts: this.counts });
   }
 
-  #provenanceOf({ url, headers, mediaType, at, sourceDate }: Capture): Omit<Arrival, 'body'> {
+  #provenanceOf({
+    url,
+    headers,
+    mediaType,
+    at,
+    fetchedAt,
+    sourceDate,
+  }: Capture & { fetchedAt?: number }): Omit<Arrival, 'body'> {
     const isDated = at === undefined ? undefined : true;
     return {
       url,
@@ -162,7 +173,7 @@ export class Collection implements Destination {
       sourceDate,
       batch: this.#batch,
       mediaType: cleanMediaType(mediaType),
-      at: at ?? Date.now(),
+      at: at ?? fetchedAt ?? Date.now(),
       isDated,
     };
   }

@@ -2,6 +2,7 @@
 import type { AlarmKind } from '../audit/alarms.ts';
 import type { Outcome, PollKind, Restoration } from '../audit/ledger.ts';
 import type { PeerId } from '../audit/messages.ts';
+import { urlKeyOf } from './digests.ts';
 import type { Entry, JournalEvent, SyncResult, Trigger } from './journal.ts';
 
 const URLS_NAMED = 10;
@@ -28,7 +29,13 @@ type Particulars =
   | { type: 'vote'; peer: PeerId; complete: boolean }
   | { type: 'damage' | 'original-lost'; count: number; urlKeys: string[] }
   | { type: 'repair'; repaired: number; unrepaired: number; restored: Restoration[] }
-  | { type: 'alarm' | 'alarm-closed'; kind: AlarmKind; count: number; urlKeys: string[] };
+  | {
+      type: 'alarm' | 'alarm-closed';
+      kind: AlarmKind | 'source-collapsed';
+      count: number;
+      urlKeys: string[];
+      acceptedBy?: string;
+    };
 
 export type Happening = Particulars & { at: number; seq: number };
 
@@ -69,6 +76,25 @@ function particularsOf(event: JournalEvent): Particulars[] {
         count: 1,
         urlKeys: [urlKey],
       }));
+    case 'hold':
+      return [
+        {
+          type: 'alarm',
+          kind: 'source-collapsed',
+          count: event.count,
+          urlKeys: event.urls.slice(0, URLS_NAMED).map(urlKeyOf),
+        },
+      ];
+    case 'hold-ended':
+      return [
+        {
+          type: 'alarm-closed',
+          kind: 'source-collapsed',
+          count: 0,
+          urlKeys: [],
+          acceptedBy: event.acceptedBy,
+        },
+      ];
     default:
       return [];
   }

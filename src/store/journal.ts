@@ -4,6 +4,7 @@ import type { Damage } from '../audit/ports.ts';
 import type { Validators } from '../collect/destination.ts';
 import type { Rejects } from '../collect/screen.ts';
 import { sha256 } from './digests.ts';
+import type { HoldEvent } from './hold.ts';
 import type { RecordSpec } from './warc-record.ts';
 
 /** What an AU can have set for itself, or take from its collections. */
@@ -141,6 +142,7 @@ export type JournalEvent =
       'created' | 'updated' | 'deleted' | 'failed' | 'error'
     >)
   | ObserveEvent
+  | HoldEvent
   | { type: 'original-lost'; urlKey: string; ordinal: number }
   | { type: 'damage'; sha256: string; chunks: number[]; versions: Omit<Damage, 'chunks'>[] }
   | { type: 'mended'; sha256: string }

@@ -77,6 +77,10 @@ export class StoredReplica implements Replica {
     return this.#archive.summary.revision;
   }
 
+  get isOnHold(): boolean {
+    return this.#archive.summary.hold !== undefined;
+  }
+
   get ledger(): Ledger {
     return this.#archive.summary.ledger;
   }

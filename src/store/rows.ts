@@ -12,6 +12,7 @@ import { blankChronicle, type ChangeRow, type Chronicle } from './chronicle.ts';
 import type { Definition, SyncResult, Trigger, VersionRecord, Witness } from './journal.ts';
 import type { Happening, PollHappening } from './happenings.ts';
 import type { Located } from './hashers.ts';
+import type { Holds } from './hold.ts';
 import type { SegmentLengths } from './segments.ts';
 import type { Place } from './warc-record.ts';
 
@@ -58,7 +59,7 @@ export type Sharer = Omit<Damage, 'chunks'>;
 /** Raise it when the shape of a row changes. A catalog with another is then rebuilt. */
 export const LAYOUT = 6;
 
-export interface Summary extends Definition {
+export interface Summary extends Definition, Holds {
   layout: number;
   definedAt: number;
   removed: boolean;

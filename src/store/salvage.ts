@@ -62,7 +62,8 @@ export function indexContent(archive: Archive, records: Scanned[]): Promise<numb
       if (body?.sha256 !== of.sha256) continue;
       transaction.place(of.sha256, where!);
       const { url, at, sourceDate } = of;
-      const by = of.fromSource ? 'source' : undefined;
+      // Under a hold, what comes from the source is only shelved.
+      const by = of.fromSource && !transaction.summary.hold ? 'source' : undefined;
       transaction.add({
         type: 'observe',
         url,

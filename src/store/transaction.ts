@@ -9,6 +9,7 @@ import { urlKeyOf, versionDigestOf } from './digests.ts';
 import { happeningsIn, pollKey, type Happening } from './happenings.ts';
 import type { Located } from './hashers.ts';
 import { widen, type Sought } from './history.ts';
+import { applyToHolds } from './hold.ts';
 import { definitionIn, type Entry, type JournalEvent, type ObserveEvent } from './journal.ts';
 import { grantIn, isUnnamedBequest, type RecordedGrant } from './recorded-grants.ts';
 import {
@@ -183,7 +184,12 @@ export class Transaction {
         summary.batchIsOpen = false;
         summary.lastSync = event.result;
         summary.syncState = event.state ?? summary.syncState;
+        delete summary.hold?.acceptedBy;
         return;
+      case 'hold':
+      case 'hold-accepted':
+      case 'hold-ended':
+        return applyToHolds(summary, event);
       case 'import-start':
         // A sync that was cut short must not go on in this batch.
         return void Object.assign(summary, { batch: event.batch, batchIsOpen: false });

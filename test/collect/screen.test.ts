@@ -169,7 +169,7 @@ describe('a page that comes with status 200', () => {
     expect(Object.keys(destination.contents())).toEqual(['b']);
   });
 
-  test('takes the place of no article when it comes for many URLs, though files may be alike', async () => {
+  test('is not kept when it comes for many new URLs, though files may be alike', async () => {
     const articles = Array.from({ length: 30 }, (_, n) => `article-${n}`);
     const licences = articles.map((path) => `${path}.txt`);
     const pages: Record<string, Page> = Object.fromEntries([
@@ -177,30 +177,26 @@ describe('a page that comes with status 200', () => {
       ...licences.map((path) => [path, 'The same licence.']),
       ...['home', 'index.html'].map((path) => [path, html('Home', PROSE)]),
     ]);
-    const { run, destination } = await visitor(pages);
-    expect(await run(Object.keys(pages))).toEqual({});
-    const before = destination.contents();
-
     for (const path of articles.slice(10)) pages[path] = html('Willkommen', PROSE);
+    const { run, destination } = await visitor(pages);
     const failures = await run(Object.keys(pages));
     expect(Object.keys(failures).sort()).toEqual(articles.slice(10).sort());
     expect(failures[articles[10]]).toMatch(/same page came for 5 or more URLs/);
-    expect(destination.contents()).toEqual(before);
+    expect(Object.keys(destination.contents()).sort()).toEqual(
+      [...articles.slice(0, 10), ...licences, 'home', 'index.html'].sort(),
+    );
   });
 
   test.for(['', 'DB Error: Too many connections'])(
-    'takes the place of no article when a broken site gives only %j for each',
+    'is not kept when a broken site gives only %j for each article',
     async (body) => {
       const articles = Array.from({ length: 6 }, (_, n) => `article-${n}`);
       const pages: Record<string, Page> = Object.fromEntries(
-        articles.map((path) => [path, html(path, PROSE)]),
+        articles.map((path) => [path, { headers: { 'content-type': 'text/html' }, body }]),
       );
       const { run, destination } = await visitor(pages);
-      await run(articles);
-      const before = destination.contents();
-      for (const path of articles) pages[path] = { headers: { 'content-type': 'text/html' }, body };
       expect(Object.keys(await run(articles)).sort()).toEqual(articles);
-      expect(destination.contents()).toEqual(before);
+      expect(destination.contents()).toEqual({});
     },
   );
 });

@@ -28,7 +28,8 @@ test.for(['fails', 'is killed'])(
     const { id } = await node.client.addAu({ url: site.urlOf('list.xml') });
     const before = await node.holdings(id);
 
-    pages = published({ a: 'second', added: 'added', last: 'last' });
+    // A large new file is served at once, while other changes wait for the end of the sync.
+    pages = published({ a: 'second', added: 'added'.repeat(250_000), last: 'last' });
     const interrupted = node.client.sync(id).catch((error: unknown) => error);
     await expect.poll(async () => Object.keys(await node.holdings(id)), EVENTUALLY).toHaveLength(2);
     if (ending === 'is killed') await node.stop('SIGKILL').then(() => node.start());

@@ -87,7 +87,7 @@ export const auRoutes: Routes = (app, { node }, done) => {
       schema: {
         ...aboutJob('sync', 'Catch up with the source, or with `audit` only compare', shapes.synced),
         params,
-        body: z.strictObject({ audit: z.boolean().optional() }).nullish(),
+        body: shapes.syncRequest.nullish(),
       },
     },
     async (request, reply) =>
@@ -95,7 +95,7 @@ export const auRoutes: Routes = (app, { node }, done) => {
         node,
         request,
         reply,
-        await work.sync(request.params.id, request.body?.audit ?? false, request.caller.name),
+        await work.sync(request.params.id, request.body ?? {}, request.caller.name),
       ),
   );
 

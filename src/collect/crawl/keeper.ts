@@ -1,10 +1,10 @@
 /** Decides what of a crawl is kept. Some answers can be told from refusals only by those that come later. */
 import { CROWD, Crowds } from '../crowds.ts';
-import type { Destination, Known, Staged } from '../destination.ts';
+import type { Destination, Known } from '../destination.ts';
 import type { Download } from '../download.ts';
 import { UrlSet } from '../fingerprint.ts';
 import type { Spool, Table } from '../oai/spool.ts';
-import { REDIRECT_TYPE, type Redirect } from '../redirect.ts';
+import type { Redirect } from '../redirect.ts';
 import type { Report } from '../report.ts';
 import type { SyncOptions } from '../source.ts';
 import { ledToLogin } from './caller.ts';
@@ -28,17 +28,14 @@ export class Keeper {
   readonly expectations: Expectations;
   readonly #destination: Destination;
   readonly #report: Report;
-  readonly #screens: boolean;
   readonly #crowds: Crowds<Suspect>;
   readonly #redirects: Table<Redirect>;
   readonly #waiting = new WaitingRoom();
   readonly #pathsOfBody = new Tally();
 
   constructor(options: SyncOptions, spool: Spool, report: Report) {
-    const { destination, rejects } = options;
-    this.#destination = destination;
+    this.#destination = options.destination;
     this.#report = report;
-    this.#screens = rejects !== 'nothing';
     this.#redirects = spool.table();
     this.expectations = new Expectations(options, spool, report, this.#redirects);
     this.#crowds = new Crowds(
@@ -54,16 +51,16 @@ export class Keeper {
     known: Known | undefined,
     shortPage?: { isGate: boolean },
   ): Promise<void> {
-    const keep = (): Promise<void> => this.#keep(url, staged, known, shortPage?.isGate === true);
+    const keep = (): Promise<void> => this.#keep(url, staged, shortPage?.isGate === true);
     const mayWait = shortPage && staged.isDoubtful && staged.sha256 !== known?.sha256;
     return mayWait ? this.#waiting.add(url, staged, keep) : keep();
   }
 
   /**
    * Sort orders, aliases and the shell of a scripted site all give one page for many URLs. So that counts against a
-   * page only if it would replace pages that differed, or is short and asks for a password.
+   * page here only if it is short and asks for a password. One that would replace pages that differed is a collapse.
    */
-  #keep(url: string, staged: Download, known: Known | undefined, isGate: boolean): Promise<void> {
+  #keep(url: string, staged: Download, isGate: boolean): Promise<void> {
     if (!staged.isDoubtful) return staged.keep();
     if (isGate) return this.#crowds.add({ url, key: url.split('?', 1)[0]! }, staged);
     if (!url.includes('?') && this.#pathsOfBody.add(staged.sha256) === CROWD)
@@ -71,7 +68,7 @@ export class Keeper {
         `The same page came for ${CROWD} or more paths. If it is a refusal, use --reject`,
         url,
       );
-    return this.#replace(url, staged, known);
+    return staged.keep();
   }
 
   /** It is kept at the end, when it is known where it leads. */
@@ -89,12 +86,7 @@ export class Keeper {
           const breach = await this.expectations.judgeRedirect(url, redirect, held, wasAsked);
           const objection = (await this.#objectionTo(url, redirect)) ?? breach;
           if (objection) return this.#report.fail(url, objection);
-          // A paywall's query names the item that it withholds.
-          const likeness =
-            held?.mediaType === REDIRECT_TYPE
-              ? undefined
-              : `${redirect.status} ${redirect.location.split('?', 1)[0]}`;
-          await this.#replace(url, await stageRedirect(this.#destination, url, redirect), held, likeness);
+          await (await stageRedirect(this.#destination, url, redirect)).keep();
         }),
       );
     }
@@ -109,11 +101,6 @@ export class Keeper {
 
   #release(): Promise<void> {
     return this.#waiting.empty((url) => this.expectations.allows(url));
-  }
-
-  #replace(url: string, staged: Staged, known: Known | undefined, likeness?: string): Promise<void> {
-    const isSuspect = this.#screens && known && known.sha256 !== staged.sha256;
-    return isSuspect ? this.#crowds.add({ url, key: known.sha256 }, staged, likeness) : staged.keep();
   }
 
   /** A site that wants a cookie which it does not get may send the crawler round for ever. */

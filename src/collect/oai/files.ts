@@ -1,4 +1,5 @@
 /** Gathers the files that records point to, each URL once. */
+import { hash } from 'node:crypto';
 import { CROWD } from '../crowds.ts';
 import { FetchError } from '../fetch-error.ts';
 import { UrlSet } from '../fingerprint.ts';
@@ -58,8 +59,9 @@ export class FileFinder {
   readonly #doubtfulPages: Table<DoubtfulPage>;
   /** No more than make a crowd. */
   readonly #urlsByDigest: Table<string[]>;
+  readonly #repository: Repository;
   readonly #base: string;
-  readonly #visit: Visit & Pick<SyncOptions, 'rejects'>;
+  readonly #visit: Visit & Pick<SyncOptions, 'onBarePage'>;
   readonly #report: Report;
   readonly #requests: Requests;
   readonly #isInScope: (url: string) => boolean;
@@ -69,7 +71,7 @@ export class FileFinder {
   constructor(
     repository: Repository,
     spool: Spool,
-    visit: Visit & Pick<SyncOptions, 'rejects'>,
+    visit: Visit & Pick<SyncOptions, 'onBarePage'>,
     report: Report,
   ) {
     const { include = [], exclude } = visit.choice ?? {};
@@ -78,6 +80,7 @@ export class FileFinder {
     this.files = spool.table();
     this.#doubtfulPages = spool.table();
     this.#urlsByDigest = spool.table();
+    this.#repository = repository;
     this.#base = repository.base;
     this.#visit = visit;
     this.#report = report;
@@ -170,8 +173,11 @@ export class FileFinder {
       if (page instanceof FetchError) {
         if (leadsOn && page.details.disallowed) this.isBarred = true;
         this.#fail(link, page, onFailure);
-      } else if (page.doubtfulDigest) {
-        doubtful.push({ link, identifier: entry.identifier, digest: page.doubtfulDigest });
+      } else if (page.doubtfulBody) {
+        const { identifier } = entry;
+        doubtful.push({ link, identifier, digest: hash('sha256', page.doubtfulBody) });
+        if (leadsOn)
+          await this.#visit.onBarePage?.(link.url, this.#repository.recordUrl(identifier), page.doubtfulBody);
       } else if (leadsOn) {
         for (const [url, type] of page.promises) onPromise(url, type);
         files.push(...page.files.filter((url) => isOnSite(url, page.url) || this.#admits(url)));

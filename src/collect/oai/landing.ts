@@ -1,5 +1,4 @@
 /** Reads the page about an item for the files that it offers. */
-import { hash } from 'node:crypto';
 import { linksIn } from '../crawl/links.ts';
 import { headerOf } from '../exchange.ts';
 import { FetchError } from '../fetch-error.ts';
@@ -22,7 +21,7 @@ export interface LandingPage {
   /** The media types that it gives URLs. */
   promises: [url: string, type: string][];
   /** Of a page that names no files, and so may be standing in for the item's. */
-  doubtfulDigest?: string;
+  doubtfulBody?: Buffer;
 }
 
 interface LookOptions extends RequestOptions {
@@ -65,7 +64,7 @@ export async function lookAt(url: string, options: LookOptions): Promise<Landing
   if (files.length > 0 || rejects === 'nothing') return { url: page, files, promises };
   const refusal = rejectedTextIn(answer, rejects) ?? refusalIn(answer);
   if (refusal) throw new FetchError(url, refusal);
-  return { url: page, files, promises, doubtfulDigest: hash('sha256', answer.body) };
+  return { url: page, files, promises, doubtfulBody: answer.body };
 }
 
 function absolute(link: TypedLink, base: string): TypedLink[] {

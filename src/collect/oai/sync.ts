@@ -71,7 +71,13 @@ class Sync {
     if (harvest.failure || !this.#finder.isComplete)
       this.#previous?.stale.forEach((url) => this.#stale.add(url));
     const { failed, failures, warnings } = this.#report;
-    return { state: this.#nextState(survey), failed, failures, warnings };
+    return {
+      state: this.#nextState(survey),
+      failed,
+      failures,
+      warnings,
+      isPartial: harvest.failure !== undefined,
+    };
   }
 
   async #keepRecords(page: [string, Entry][]): Promise<void> {

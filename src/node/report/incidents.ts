@@ -7,6 +7,7 @@ import { Assessment } from '../status/assessment.ts';
 import { isoTime } from '../times.ts';
 import { failuresOf, lostCopiesOf } from './episodes.ts';
 import { namesOf, type Named } from './holdings.ts';
+import { holdsOf } from './holds.ts';
 import { entriesWith, type Reading } from './journal.ts';
 import type { Subject } from './subject.ts';
 import { triggersOf } from './triggers.ts';
@@ -55,7 +56,7 @@ export async function* incidentsOf(subject: Subject, archive: Archive): AsyncGen
 
 /** One that is still open is given whatever the period. */
 export async function* recordedIncidentsOf(reading: Reading, archive: Archive): AsyncGenerator<Incident> {
-  for (const read of [ownTroublesOf, failuresOf, lostCopiesOf])
+  for (const read of [ownTroublesOf, holdsOf, failuresOf, lostCopiesOf])
     for await (const incident of read(reading, archive))
       if ((incident.lastAt ?? incident.at) >= reading.since || incident.status === 'open') yield incident;
 }

@@ -1,5 +1,6 @@
 /** Defining AUs, and collecting them. */
 import { z } from 'zod';
+import { COLLAPSE_KINDS } from '../../store/hold.ts';
 import { isWindow } from '../../collect/crawl/windows.ts';
 import { MAX_CONNECTIONS } from '../source-settings.ts';
 import { count } from './common.ts';
@@ -137,10 +138,23 @@ export const collection = z.object({
   settings,
 });
 
+export const syncRequest = z.strictObject({
+  audit: z.boolean().optional().describe("Only compares the source's lists with what is held."),
+  accept: z.boolean().optional().describe('Applies a wholesale change that was held back.'),
+});
+
 export const synced = z.object({
   id: z.string(),
   ...syncCounts,
   warnings: z.array(z.string()),
+  heldBack: z
+    .object({
+      kind: z.enum(COLLAPSE_KINDS),
+      count: count.describe('Resources that would be deleted, or become copies of one.'),
+      urls: z.array(z.string()).describe('The first 20.'),
+    })
+    .optional()
+    .describe('The source has collapsed, so what is served stays as it was.'),
   resumesAt: z.iso.datetime().optional().describe('When a crawl that is outside its window goes on.'),
   differences: z
     .array(z.object({ url: z.string(), change: z.enum(['created', 'updated', 'deleted']) }))
@@ -165,6 +179,7 @@ export const preview = z.object({
 export const offer = z.object({ id: z.string(), source: z.string(), by: z.string(), held: z.boolean() });
 export const removed = z.object({ id: z.string(), purged: z.boolean() });
 
+export type SyncRequest = z.infer<typeof syncRequest>;
 export type SettingsChange = z.infer<typeof settingsChange>;
 export type AuChange = z.infer<typeof auChange>;
 export type NewAu = z.infer<typeof newAu>;

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Paused } from '../../collect/crawl/bookmarks.ts';
 import { nextOpening } from '../../collect/crawl/windows.ts';
 import { formatLocator, isCrawl } from '../../collect/locator.ts';
@@ -6,12 +7,18 @@ import type { Channel } from '../../collect/source.ts';
 import { messageOf } from '../../errors.ts';
 import type { Archive } from '../../store/archive.ts';
 import { Collection } from '../../store/collection.ts';
+import { sha256 } from '../../store/digests.ts';
+import type { Collapse } from '../../store/hold.ts';
 import type { SyncResult } from '../../store/journal.ts';
+import { collapseInWords } from '../../words.ts';
 import { SavedBookmarks } from '../bookmarks.ts';
 import type { Job } from '../jobs.ts';
 import { failuresOf } from '../status/describe-au.ts';
 import { isoTime } from '../times.ts';
 import { masksIn } from '../transfer/importer.ts';
+import { Gate } from './collapse/gate.ts';
+import { Pending } from './collapse/pending.ts';
+import { settlePart, settleSync } from './collapse/settle.ts';
 import { mayVisit, visiting, type Trip } from './visit.ts';
 
 /** In the journal. The node's soft state has them all. */
@@ -21,9 +28,11 @@ export async function sync(
   archive: Archive,
   trip: Trip,
   job?: Job,
-): Promise<SyncResult & { warnings: string[]; channels?: Channel[]; resumesAt?: string }> {
+): Promise<
+  SyncResult & { warnings: string[]; channels?: Channel[]; resumesAt?: string; heldBack?: Collapse }
+> {
   const { summary, facilities } = archive;
-  const { config, failures: allFailures } = trip.surroundings;
+  const { config, log, failures: allFailures } = trip.surroundings;
   const paused = (counts = { created: 0, updated: 0, deleted: 0 }): Awaited<ReturnType<typeof sync>> => {
     const at = Date.now();
     const resumesAt = isoTime(nextOpening(archive.summary.windows, at));
@@ -31,34 +40,44 @@ export async function sync(
   };
   if (!mayVisit(summary)) return paused();
   const wasInterrupted = summary.batchIsOpen || summary.lastSync?.error !== undefined;
-  const destination = await Collection.begin(
+  const collection = await Collection.begin(
     archive,
     summary.connections ?? config.connections,
     maskOf(masksIn(summary.source)),
   );
   // A new text to reject may be in a page that is held, so all pages are fetched again, and those that fail until they do not.
-  const { rejects, lastSync } = summary;
+  const { rejects, lastSync, hold, resources } = summary;
   const isRescreening =
     Array.isArray(rejects) && rejects.some((text: string) => !lastSync?.rejects?.includes(text));
   const failedBefore = new Set((await failuresOf(archive, trip.surroundings)).map(({ url }) => url));
-  destination.doubts = (url, mediaType) =>
-    (isRescreening || (Array.isArray(rejects) && failedBefore.has(url))) && /^text\/|html/.test(mediaType);
+  // So are they all after a collapse that no list shows, since nothing else would tell when it is over.
+  const rereadsPages = isRescreening || hold?.isUnlisted === true;
+  collection.doubts = (url, mediaType) =>
+    /^text\/|html/.test(mediaType)
+      ? rereadsPages || (Array.isArray(rejects) && failedBefore.has(url))
+      : hold?.isUnlisted === true && hold.urls.includes(url);
   const bookmarks = isCrawl(summary.source)
     ? await SavedBookmarks.open(trip.surroundings.state, archive.summary)
     : undefined;
+  // An AU that serves nothing has nothing to lose.
+  const gate = resources > 0 || hold ? new Gate(archive, collection, pendingOf(archive)) : undefined;
+  const destination = gate ?? collection;
+  const circumstances = { resources, signal: trip.signal };
+  let isPaused = false;
   try {
-    const { state, failed, failures, warnings, channels } = await visiting(
+    const { state, failed, failures, warnings, channels, isPartial } = await visiting(
       summary,
       facilities.volume,
       trip,
       async (arrival) => {
         const synced = await arrival.kind.sync({
           ...arrival,
-          state: isRescreening ? undefined : summary.syncState,
+          state: rereadsPages ? undefined : summary.syncState,
           wasInterrupted,
           destination,
           readHeld: (url) => destination.read(url),
-          withdraw: (url, isWrong) => destination.withdraw(url, isWrong),
+          withdraw: (url, isWrong) => collection.withdraw(url, isWrong),
+          onBarePage: gate && ((...page) => gate.pending.putItemPage(...page)),
           bookmarks,
           mayGoOn: () => mayVisit(archive.summary),
           onProgress: job && (({ done, total }) => job.update({ done, total })),
@@ -69,34 +88,49 @@ export async function sync(
       },
     );
     await destination.drain();
+    const failedUrls = new Set(failures.map(({ url }) => url));
+    const heldBack =
+      gate && (await settleSync(archive, gate, { ...circumstances, failed: failedUrls, isPartial }));
     const result = {
       at: Date.now(),
-      ...destination.counts,
+      ...collection.counts,
       failed,
       failures: failures.slice(0, FAILURES_KEPT),
     };
-    await archive.record([
-      {
-        type: 'sync-end',
-        result: { ...result, rejects: Array.isArray(rejects) ? rejects : undefined },
-        state,
-      },
-    ]);
+    if (heldBack) {
+      log.warn({ au: summary.id, kind: heldBack.kind, count: heldBack.count }, 'held back a collapse');
+      // With its state not saved, the next sync meets all these changes again.
+      const error = `${collapseInWords(heldBack)}, so the change is held back`;
+      await archive.record([{ type: 'sync-end', result: { ...result, error, rejects: lastSync?.rejects } }]);
+    } else
+      await archive.record([
+        ...(hold ? [{ type: 'hold-ended' as const, at: result.at, acceptedBy: hold.acceptedBy }] : []),
+        {
+          type: 'sync-end',
+          result: { ...result, rejects: Array.isArray(rejects) ? rejects : undefined },
+          state,
+        },
+      ]);
     await bookmarks?.clear();
     if (archive.summary.resources + failed === 0 && summary.source.includes('#'))
       warnings.push('Nothing that the source lists fits the choice');
     if (failed > FAILURES_KEPT) await allFailures.put(summary.id, { at: result.at, failures });
     else if (lastSync?.failed) await allFailures.del(summary.id);
-    return { ...result, failures, warnings, channels };
+    return { ...result, failures, warnings, channels, heldBack };
   } catch (error) {
     await bookmarks?.save();
+    const settling = destination.drain().then(() => gate && settlePart(archive, gate, circumstances));
     // Its batch stays open, and the next sync goes on with it.
-    if (error instanceof Paused) return destination.drain().then(() => paused(destination.counts));
-    // What arrived before the failure is good. If storage is what failed, the first error says so.
-    await destination.drain().catch(() => {});
+    if (error instanceof Paused) {
+      await settling;
+      isPaused = true;
+      return paused(collection.counts);
+    }
+    // If storage is what failed, the first error says so.
+    await settling.catch(() => collection.drain()).catch(() => {});
     const result = {
       at: Date.now(),
-      ...destination.counts,
+      ...collection.counts,
       failed: 0,
       failures: [],
       error: messageOf(error),
@@ -105,5 +139,14 @@ export async function sync(
     // A sync that was stopped leaves its batch open, as a crash does.
     if (!trip.signal.aborted) await archive.record([{ type: 'sync-end', result }]).catch(() => {});
     throw error;
+  } finally {
+    await gate?.pending.close({ keepsChanges: isPaused });
   }
+}
+
+/** Like a crawl's bookmarks, the changes that wait hold for one batch, under one set of rules. */
+function pendingOf(archive: Archive): Pending {
+  const { id, definedAt, batch, source, rejects } = archive.summary;
+  const name = sha256(JSON.stringify([id, definedAt, batch, source, rejects]));
+  return new Pending(join(archive.facilities.volume.scratch, `pending-${name}`), archive);
 }

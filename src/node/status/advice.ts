@@ -4,7 +4,7 @@ import type { LapseKind } from '../../audit/lapses.ts';
 import type { Policy } from '../../audit/rules.ts';
 import type { Cause, Standing } from '../../audit/standing.ts';
 
-export type AlarmKind = DisputeKind | LapseKind | 'silent-peer';
+export type AlarmKind = DisputeKind | LapseKind | 'source-collapsed' | 'silent-peer';
 
 /** Gravest first. */
 export const ADVICE: Record<AlarmKind, string> = {
@@ -16,6 +16,8 @@ export const ADVICE: Record<AlarmKind, string> = {
     'Most peers serve a version that this node never saw at the source. It holds theirs, and serves its own. Compare them, then resolve this.',
   displaced:
     "This node's version was never confirmed by anyone, so it now serves the peers'. It keeps both. Compare them, then resolve this.",
+  'source-collapsed':
+    'The source has dropped most of the AU, or gives one page in place of many. What is served stays as it was. Look at the source. If the change is meant, run `quorate sync ID --accept`.',
   unrepaired:
     'No willing repairer, nor the source, could give these bytes. The node keeps trying. `quorate poll` shows who refused, and why.',
   inconclusive:
@@ -35,6 +37,16 @@ function quoted(word: string): string {
 
 function command(words: string, id: string): string {
   return `quorate ${words} ${id.startsWith('-') ? '-- ' : ''}${quoted(id)}`;
+}
+
+export function acceptCommand(id: string): string {
+  return id.startsWith('-') ? command('sync --accept', id) : `${command('sync', id)} --accept`;
+}
+
+export function adviceOf(kind: AlarmKind, au: string | null): string {
+  return au === null
+    ? ADVICE[kind]
+    : ADVICE[kind].replace('quorate sync ID --accept', () => acceptCommand(au));
 }
 
 /** `others` are the members that hold it, or say they do, and `institutions` counts this node's too. */
@@ -65,6 +77,10 @@ export function explain(
     'never-polled': () => ['It has never been through a full poll.', poll],
     expired: () => ['Its last full poll is too old to count.', poll],
     alarm: () => ['It has an open alarm.', `quorate alarms --au=${quoted(id)}`],
+    lacking: () => [
+      'Its peers hold far more than its source gave it. The source may have collapsed before it was collected.',
+      command('au show', id),
+    ],
     'new-content': () => ['It has versions that came after its peers last proved their copies.', poll],
     copies: () =>
       short(

@@ -28,6 +28,7 @@ export class Assessment {
     const condition = conditionOf(summary, this.outage === undefined);
     const standing = standingOf(condition, members, config.audit.policy, now);
     const alarms = Object.keys(summary.openAlarms).map((kind) => openAlarm(kind as DisputeKind, id));
+    if (isOnHold(summary)) alarms.push(openAlarm('source-collapsed', id));
     for (const lapse of lapsesOf(condition, standing, config.audit)) {
       if (lapse.since <= now) alarms.push(openAlarm(lapse.kind, id, lapse));
       else standing.holdsUntil = Math.min(standing.holdsUntil, Math.max(now, lapse.since - 1));
@@ -47,8 +48,16 @@ export class Assessment {
 
 export function conditionOf(summary: Summary, isAvailable: boolean): Condition & { definedAt: number } {
   const { ledger, revision, definedAt, damagedBodies, openAlarms } = summary;
-  const hasAlarm = Object.keys(openAlarms).length > 0;
-  return { ledger, revision, definedAt, isAvailable, isDamaged: damagedBodies > 0, hasAlarm };
+  const hasAlarm = Object.keys(openAlarms).length > 0 || isOnHold(summary);
+  // What the source is known to refuse this node is no sign of a collapse.
+  const lacksMost =
+    !summary.sealed && (ledger.lacking ?? 0) > summary.resources + (summary.lastSync?.failed ?? 0);
+  return { ledger, revision, definedAt, isAvailable, isDamaged: damagedBodies > 0, hasAlarm, lacksMost };
+}
+
+/** A sealed AU takes nothing from its source, so nothing is held back from it. */
+function isOnHold({ hold, sealed }: Summary): boolean {
+  return hold !== undefined && !sealed;
 }
 
 /** Its last sync failed, or left resources out. A sealed AU is as complete as its operator wants it. */

@@ -89,7 +89,12 @@ function tell(happening: Happening, members: Members): [string, boolean] {
     }
     case 'alarm':
       return [`Raised the alarm ${happening.kind} for ${counted(happening.count, 'URL')}.`, true];
-    case 'alarm-closed':
-      return [`Closed the alarm ${happening.kind} for ${counted(happening.count, 'URL')}.`, false];
+    case 'alarm-closed': {
+      const { kind, count, acceptedBy } = happening;
+      if (kind !== 'source-collapsed')
+        return [`Closed the alarm ${kind} for ${counted(count, 'URL')}.`, false];
+      const ending = acceptedBy === undefined ? 'the source recovered' : `${acceptedBy} accepted the change`;
+      return [`Closed the alarm ${kind}: ${ending}.`, false];
+    }
   }
 }

@@ -67,7 +67,7 @@ export async function addTitles(node: Node, list: TitleList, by: string, job: Jo
       try {
         // Only its source can tell the id of a row that has none.
         const synced = await resultOf(
-          au.id === undefined ? work.add(au, by) : await work.sync(au.id, false, by),
+          au.id === undefined ? work.add(au, by) : await work.sync(au.id, {}, by),
           node,
           by,
           job,

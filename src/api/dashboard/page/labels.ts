@@ -77,6 +77,7 @@ export const ALARMS: Record<shapes.Alarm['kind'], string> = {
   'coordinated-change': 'Several peers made the same change',
   'unverified-update': 'Peers serve an update that this node never saw',
   displaced: 'The peers’ version replaced this node’s',
+  'source-collapsed': 'The source has collapsed',
   unrepaired: 'Damage could not be repaired',
   inconclusive: 'Polls keep ending inconclusive',
   'poll-overdue': 'A poll is overdue',

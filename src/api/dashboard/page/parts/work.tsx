@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { QuorateError } from '../../../../errors.ts';
 import type { Job, Polled, Preview, Synced } from '../../../../node/shapes.ts';
-import { counted, grouped, size } from '../../../../words.ts';
+import { collapseInWords, counted, grouped, size } from '../../../../words.ts';
 import { post } from '../api.ts';
 import { useAction, type Work } from '../hooks.ts';
 import { OUTCOMES, spelled } from '../labels.ts';
@@ -60,10 +60,11 @@ function Warnings({ texts }: { texts: string[] }): VNode {
 }
 
 function SyncResult({ synced, isNew }: { synced: Synced; isNew: boolean }): VNode {
-  const isClean = synced.failed === 0 && synced.warnings.length === 0;
+  const isClean = synced.failed === 0 && synced.warnings.length === 0 && !synced.heldBack;
   return (
     <Notice tone={isClean ? 'good' : 'warn'} icon={isClean ? 'check' : 'warning'}>
       <strong>{isNew ? 'Added' : 'Synced'}:</strong> {syncInWords(synced)}.
+      {synced.heldBack && ` ${collapseInWords(synced.heldBack)}. That is held back.`}
       {synced.resumesAt && ` Its crawl window has closed, and it goes on at ${synced.resumesAt}.`}
       <Warnings texts={synced.warnings} />
       {isNew && (

@@ -2,14 +2,16 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Alarm, AlarmDetail, Resolved } from '../../../../node/shapes.ts';
 import { counted, grouped, size } from '../../../../words.ts';
-import { useList, useLive } from '../hooks.ts';
+import { useList, useLive, useWork } from '../hooks.ts';
 import { ALARMS, label } from '../labels.ts';
 import { useFilter } from '../parts/controls.tsx';
 import { Banner, Card, Empty, Facts, Heading, Loaded } from '../parts/layout.tsx';
 import { PagedTable, Table } from '../parts/table.tsx';
 import { AuLink, Literal, Literals, Time } from '../parts/text.tsx';
+import { WorkReport } from '../parts/work.tsx';
 import { linkTo, pathOf, withQuery } from '../router.ts';
 import { useIsAdmin } from '../session.ts';
+import { Accept } from './accept.tsx';
 import { Resolve } from './resolve.tsx';
 
 export function Alarms(): VNode {
@@ -114,14 +116,20 @@ function Details({ alarm }: { alarm: AlarmDetail }): VNode {
 
 export function AlarmPage({ id }: { id: string }): VNode {
   const [resolved, setResolved] = useState<Resolved>();
-  const live = useLive<AlarmDetail>(resolved ? undefined : pathOf('alarms', id));
+  const work = useWork();
+  const isAccepted = work.job !== undefined && !work.job.error;
+  const live = useLive<AlarmDetail>(resolved || isAccepted ? undefined : pathOf('alarms', id));
   const alarm = live.data;
-  const mayResolve = useIsAdmin() && !resolved && !!alarm?.evidence.length;
+  const isAdmin = useIsAdmin();
+  const mayAccept = isAdmin && !isAccepted && alarm?.kind === 'source-collapsed';
+  const mayResolve = isAdmin && !resolved && !!alarm?.evidence.length;
   return (
     <>
       <Heading title="Alarm" back={['#/alarms', 'Alarms']}>
         {mayResolve && <Resolve alarm={alarm} isOff={!live.isCurrent} onResolved={setResolved} />}
+        {mayAccept && <Accept au={alarm.au!} work={work} isOff={work.isBusy || !live.isCurrent} />}
       </Heading>
+      <WorkReport work={work} />
       {resolved ? (
         <div role="alert">
           <Banner
@@ -140,7 +148,7 @@ export function AlarmPage({ id }: { id: string }): VNode {
           </Banner>
         </div>
       ) : (
-        <Loaded live={live}>{(data) => <Details alarm={data} />}</Loaded>
+        !isAccepted && <Loaded live={live}>{(data) => <Details alarm={data} />}</Loaded>
       )}
     </>
   );

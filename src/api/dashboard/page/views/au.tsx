@@ -1,6 +1,6 @@
 /** One AU: where it stands, and what can be done about it. */
 import type { VNode } from 'preact';
-import type { AuDetail, Copy, Policy } from '../../../../node/shapes.ts';
+import type { Alarm, AuDetail, Copy, Policy } from '../../../../node/shapes.ts';
 import { counted, grouped, size, triggerInWords } from '../../../../words.ts';
 import { withAttestations } from '../attestations.ts';
 import { ASKING_GAP_MS, useLive, useWork } from '../hooks.ts';
@@ -12,6 +12,7 @@ import { Command, Literal, Literals, Mark, MemberName, Prose, Time } from '../pa
 import { syncInWords, WorkReport } from '../parts/work.tsx';
 import { linkTo, pathOf, withQuery } from '../router.ts';
 import { useIsAdmin } from '../session.ts';
+import { Accept } from './accept.tsx';
 import { Grants, History, Resources } from './au-lists.tsx';
 import { Trigger } from './trigger.tsx';
 
@@ -141,6 +142,7 @@ export function AuPage({ id, policy }: { id: string; policy?: Policy }): VNode {
   const path = pathOf('aus', id);
   const live = useLive<AuDetail>(path);
   const heard = useLive<AuDetail>(live.isCurrent ? withQuery(path, { ask: true }) : undefined, ASKING_GAP_MS);
+  const holds = useLive<{ alarms: Alarm[] }>(withQuery('alarms', { au: id, kind: 'source-collapsed' }));
   const work = useWork();
   const title = live.data?.title;
   const isOff = work.isBusy || !live.isCurrent;
@@ -150,6 +152,7 @@ export function AuPage({ id, policy }: { id: string; policy?: Policy }): VNode {
         {useIsAdmin() && (
           <>
             {live.data?.open === false && <Trigger path={path} isOff={isOff} />}
+            {!!holds.data?.alarms.length && <Accept au={id} work={work} isOff={isOff} />}
             <Button icon="sync" isOff={isOff} onPress={() => work.start(`${path}/syncs`)}>
               Sync now
             </Button>

@@ -1,0 +1,100 @@
+/** Acts on a verdict: serves what waited, or holds it back until the source recovers or the operator accepts it. */
+import { CROWD } from '../../../collect/crowds.ts';
+import type { Archive } from '../../../store/archive.ts';
+import type { Collapse } from '../../../store/hold.ts';
+import { Changes } from './changes.ts';
+import type { Gate } from './gate.ts';
+import { judge, type Circumstances } from './verdict.ts';
+import type { Change } from './pending.ts';
+
+/** Under a hold an AU may double, or grow by this much, in versions that are kept and not served. */
+const SPARE_VERSIONS = 100;
+const SPARE_BYTES = 16 * 1024 * 1024;
+/** Fewer changed pages than this do not show whether they are the first of a collapse. */
+const TELLING_PAGES = 2 * CROWD;
+
+/** For a sync that reached its end. Returns the collapse, if there is one or the last is not shown to be over. */
+export async function settleSync(
+  archive: Archive,
+  gate: Gate,
+  circumstances: Circumstances & { isPartial?: boolean },
+): Promise<Collapse | undefined> {
+  const { hold } = archive.summary;
+  const { failed, isPartial, signal } = circumstances;
+  const isAccepted = hold?.acceptedBy !== undefined;
+  // A source that no longer answers has not recovered.
+  const isUnanswered =
+    hold && (isPartial || 2 * hold.urls.filter((url) => failed?.has(url)).length > hold.urls.length);
+  const found =
+    isAccepted || gate.pending.isUnused ? undefined : (await judge(archive, gate, circumstances)).collapse;
+  if (found) await raise(archive, found);
+  else if (isAccepted || !isUnanswered) {
+    await gate.release((page) => page, { signal });
+    return undefined;
+  }
+  await shelveSound(archive, gate, circumstances);
+  const { kind, count, urls } = found ?? hold!;
+  return { kind, count, urls };
+}
+
+/** For a sync that failed or paused. It serves only what is plainly no part of a collapse, and deletes nothing. */
+export async function settlePart(archive: Archive, gate: Gate, circumstances: Circumstances): Promise<void> {
+  if (gate.pending.isUnused || archive.summary.hold) return;
+  const { collapse, suspects, changedPages } = await judge(archive, gate, circumstances);
+  if (collapse) return raise(archive, collapse);
+  const changes = new Changes(archive, gate.pending);
+  let bodies = 0;
+  for await (const { last } of changes.all()) if (last !== 'deleted' && ++bodies >= TELLING_PAGES) break;
+  if (bodies < TELLING_PAGES) return;
+  await gate.release(async (page) => {
+    const sound = new Set<string>();
+    for (const compared of await changes.compare(page)) {
+      const { url, last, served } = compared;
+      if (last === 'deleted' || suspects.has(url) || (served && (await changes.leadsAway(url, last))))
+        continue;
+      const isTold = !served || changedPages >= TELLING_PAGES;
+      if (isTold || !(await changes.waitingReplacement(compared, last)).isAnswer) sound.add(url);
+    }
+    return page.filter(([url]) => sound.has(url));
+  }, circumstances);
+}
+
+/** For what a poll fetched. */
+export async function settleAnswers(archive: Archive, gate: Gate, signal: AbortSignal): Promise<void> {
+  if (gate.pending.isUnused) return;
+  const { resources } = archive.summary;
+  const { collapse } = await judge(archive, gate, { resources, isSample: true, signal });
+  if (collapse) await archive.record([{ type: 'hold', at: Date.now(), ...collapse, isUnlisted: true }]);
+  else await gate.release((page) => page, { signal });
+}
+
+async function raise(archive: Archive, collapse: Collapse): Promise<void> {
+  if (archive.summary.hold?.kind !== collapse.kind)
+    await archive.record([{ type: 'hold', at: Date.now(), ...collapse }]);
+}
+
+/** The source may die before the hold ends, so what is not part of the collapse is kept: once for each URL. */
+async function shelveSound(archive: Archive, gate: Gate, circumstances: Circumstances): Promise<void> {
+  if (gate.pending.isUnused) return;
+  const { summary } = archive;
+  const { before } = summary.hold!;
+  const { suspects } = await judge(archive, gate, { ...circumstances, comparesNew: true });
+  const changes = new Changes(archive, gate.pending);
+  let versionsLeft = 2 * before.versions + SPARE_VERSIONS - summary.versions;
+  let bytesLeft = 2 * before.bytes + SPARE_BYTES - summary.bytes;
+  await gate.release(
+    async (page) =>
+      (await changes.compare(page)).flatMap(({ url, last, row }): [string, Change[]][] => {
+        if (last === 'deleted' || suspects.has(url) || versionsLeft <= 0 || last.length > bytesLeft)
+          return [];
+        if (
+          row?.versions.some(({ ordinal, sha256 }) => ordinal >= before.nextOrdinal || sha256 === last.sha256)
+        )
+          return [];
+        versionsLeft--;
+        bytesLeft -= last.length;
+        return [[url, [last]]];
+      }),
+    { shelves: true, signal: circumstances.signal },
+  );
+}
