@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { dirname } from 'node:path';
 import type { Readable } from 'node:stream';
 import { messageOf, QuorateError } from '../errors.ts';
 import type { AlarmFilter } from '../node/alarms.ts';
@@ -165,11 +166,11 @@ export class Client {
 
   /** The path is on the node's machine, as it is for `exportFiles`. Both need the owner's token. */
   importFiles(id: string, body: shapes.ImportRequest): Promise<shapes.Synced> {
-    return this.#api.call('POST', pathTo('aus', id, '/imports'), { body });
+    return this.#api.call('POST', pathTo('aus', id, '/imports'), { body, opens: body.path });
   }
 
   exportFiles(id: string, body: shapes.ExportRequest): Promise<shapes.Exported> {
-    return this.#api.call('POST', pathTo('aus', id, '/exports'), { body });
+    return this.#api.call('POST', pathTo('aus', id, '/exports'), { body, opens: dirname(body.path) });
   }
 
   plugins(): Promise<shapes.Plugin[]> {
