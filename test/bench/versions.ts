@@ -1,5 +1,6 @@
 // Every feature on one URL with very many captures, and on one body with very many URLs, under a heap of 512 MiB.
-// Usage: npm run bench:versions [-- HISTORY...]. COUNTS lists the sizes. It needs Linux.
+// Usage: npm run bench:versions [-- WORD...], where words choose histories and parts. COUNTS lists the sizes.
+// It needs Linux.
 import { strictEqual } from 'node:assert';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
@@ -56,9 +57,9 @@ async function measure(history: keyof typeof HISTORIES, count: number) {
   };
   const importing = (id: string, name: string) => node.client.importFiles(id, { path: join(root, name) });
 
+  const opening = () => node.client.changeAu(AU, { open: true, offered: true });
+
   async function keeping() {
-    await writeFile(join(root, 'in.warc'), warcOf(history, count));
-    await step('import', () => importing(AU, 'in.warc'), { failed: 0 });
     await step('import, again', () => importing(AU, 'in.warc'), { created: 0, updated: 0 });
     await step('reindex', () => node.client.reindex(), { versions });
     await step('start, no catalog', () => restart(() => rm(join(node.home, 'catalog'), { recursive: true })));
@@ -68,6 +69,9 @@ async function measure(history: keyof typeof HISTORIES, count: number) {
     await step('history', () => node.client.history(AU, PAGE));
     await step('cat --at', () => node.read(AU, PAGE, timeOf(count >> 1)));
     await step('report', () => saveReport(node.client, join(root, 'report.zip')));
+  }
+
+  async function exchanging() {
     for (const [name, format] of Object.entries({ 'out.warc': 'warc', bag: 'bagit' } as const)) {
       const path = join(root, name);
       await step(`export ${name}`, () => node.client.exportFiles(AU, { path, format }), { failed: 0 });
@@ -77,7 +81,7 @@ async function measure(history: keyof typeof HISTORIES, count: number) {
   }
 
   async function serving() {
-    await step('open, and index', () => node.client.changeAu(AU, { open: true, offered: true }));
+    await step('open, and index', opening);
     const base = await baseOf(node);
     const description = await (await fetch(`${base}.well-known/resourcesync`)).text();
     const folder = /resourcesync\/[^/<"]+\//.exec(description)![0];
@@ -96,6 +100,7 @@ async function measure(history: keyof typeof HISTORIES, count: number) {
   }
 
   async function auditing() {
+    await opening().then(() => atRest(node));
     while ((await peer.client.offers()).length === 0) await sleep(200);
     await step('au take', () => peer.client.takeAu(AU), { failed: 0 });
     await step('poll', () => node.client.poll(AU), { votes: 1 });
@@ -122,7 +127,9 @@ async function measure(history: keyof typeof HISTORIES, count: number) {
   }
 
   try {
-    for (const part of [keeping, serving, auditing]) await part();
+    await writeFile(join(root, 'in.warc'), warcOf(history, count));
+    await step('import', () => importing(AU, 'in.warc'), { failed: 0 });
+    for (const [, part] of chosen({ keeping, exchanging, serving, auditing })) await part();
     return costs;
   } catch (error) {
     console.error(nodes.map(({ log }) => log.slice(-2000)).join('\n'));
