@@ -8,6 +8,7 @@ import type { Arrival, Counts } from './changes.ts';
 import { cleanMediaType } from './content-records.ts';
 import { isDerivative, labelled, MAX_MASKED_BYTES, unlabelled, type Mask } from './derivatives.ts';
 import { sha256, urlKeyOf, versionDigestOf } from './digests.ts';
+import { wholeHistory } from './history.ts';
 import { Intake } from './intake.ts';
 import type { VersionRecord } from './journal.ts';
 import { readAsCollected } from './reading.ts';
@@ -143,8 +144,9 @@ export class Collection implements Destination {
   async withdraw(url: string, isWrong: (body: Buffer, mediaType: string) => boolean): Promise<void> {
     await this.drain();
     const urlKey = urlKeyOf(url);
-    const [row] = await this.#archive.rows.get('url', [urlKey]);
-    if (!row || !ownCurrent(row)) return;
+    const [excerpt] = await this.#archive.rows.get('url', [urlKey]);
+    if (!excerpt || !ownCurrent(excerpt)) return;
+    const row = await wholeHistory(this.#archive.rows, excerpt);
     const held = new Map(heldIn(urlKey, row).map((version) => [version.ordinal, version]));
     let right: HeldBody | undefined;
     for (const { ordinal } of row.observations.toReversed()) {

@@ -2,8 +2,9 @@
  * Reads a URL's history. A short one lies whole in the URL's row. A long one is spread over rows of its own
  * (`spreading.ts`), so that nothing need read or write all of it for the sake of one version.
  *
- * What is read of a long history is an excerpt: a `UrlRow` with some of the versions and observations. It always says
- * what is served now, and of each version in it, when that was first and last seen and whether the source gave it.
+ * What is read of a long history is an excerpt: a `UrlRow` with some of the versions and observations. It always has
+ * the version that is served now and the one that came last. Of each version in it, it says when that was first and last
+ * seen and whether the source gave it.
  * The URL's own row is the least excerpt.
  */
 import { pagesOf } from '../audit/packing.ts';
@@ -83,6 +84,20 @@ export async function excerptAt(rows: Rows, row: UrlRow, time: number): Promise<
     const { at } = latest![1][0]!;
     await widen(rows, [{ urlKey, during: [at, at] }], [row]);
     break;
+  }
+  return row;
+}
+
+/** An excerpt that has the first version to be served after a time. */
+export async function excerptAfter(rows: Rows, row: UrlRow, time: number): Promise<UrlRow> {
+  if (!row.spread) return row;
+  const urlKey = urlKeyOf(row.url);
+  for await (const page of rows.between('observation', {
+    gte: timeKey(urlKey, time + 1),
+    lt: `${urlKey}~`,
+  })) {
+    const first = page.flatMap(([, alike]) => alike).find(({ ordinal }) => ordinal !== undefined);
+    if (first) return excerptAt(rows, row, first.at);
   }
   return row;
 }

@@ -84,7 +84,7 @@ export async function spreadOut(rows: Rows, urlKey: string, row: UrlRow): Promis
   const least: UrlRow = { ...row, versions: [], observations: latest, spread: { observations } };
   takeIn(
     least,
-    latest.flatMap(({ ordinal }) => pieces.get(ordinal) ?? []),
+    [...latest, ...row.versions.slice(-1)].flatMap(({ ordinal }) => pieces.get(ordinal) ?? []),
   );
   writes.push({ table: 'url', key: urlKey, value: least });
   return writes;

@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { describe, expect, it } from 'vitest';
 import { REDIRECT_TYPE } from '../../src/collect/redirect.ts';
 import { contentOf, historyOf, versionsOf } from '../../src/node/content.ts';
+import { firstServedSince } from '../../src/node/sources/collapse/past.ts';
 import type { Archive } from '../../src/store/archive.ts';
 import { contentsIn } from '../../src/store/article-web.ts';
 import { captureWrites } from '../../src/store/captures.ts';
@@ -166,6 +167,25 @@ describe('a long history', () => {
         current: index === 99,
       })),
     );
+  });
+
+  it('tells what was first served since a time at which nothing was', async () => {
+    const { archive } = await storeFixture();
+    await take(archive, [...editions(100), { at: 40_500, body: null }]);
+    const since = async (time: number) => {
+      const [row] = await archive.rows.get('url', [urlKeyOf(URL)]);
+      return (await firstServedSince(archive, row!, time))?.sha256;
+    };
+    expect([await since(500), await since(40_700)]).toEqual(['edition 0.', 'edition 40.'].map(sha256));
+  });
+
+  it('goes back to the last right version when wrong ones are withdrawn', async () => {
+    const fixture = await storeFixture();
+    await take(fixture.archive, editions(100));
+    const collection = await Collection.begin(fixture.archive, 1);
+    await collection.withdraw(URL, (body) => /edition 9\d/.test(String(body)));
+    await collection.drain();
+    expect(String(await fixture.read('front.html'))).toBe('edition 89.');
   });
 
   it('finds an old version for a revisit, by time or by digest', async () => {

@@ -12,7 +12,7 @@ import { filing, unfiling } from '../../store/article-lookup.ts';
 import { WAITING, type Citation, type Statement, type Waiting } from '../../store/article-rows.ts';
 import { ArticleWeb, isPage, type Latest } from '../../store/article-web.ts';
 import type { Write } from '../../store/catalog.ts';
-import { sha256 } from '../../store/digests.ts';
+import { sha256, urlKeyOf } from '../../store/digests.ts';
 import type { JournalEvent, ObserveEvent } from '../../store/journal.ts';
 import { readOrReport } from '../../store/reading.ts';
 import type { Node } from '../node.ts';
@@ -21,6 +21,8 @@ import type { Indexer } from './indexing.ts';
 const URLS_AT_ONCE = 16;
 const MOST_BYTES = 2 * 1024 * 1024;
 const IDLE_MS = 5000;
+/** Once this many URLs wait for one body, each further one has a row of its own. */
+const MOST_WAITING_IN_ROW = 64;
 
 type Arrival = Pick<ObserveEvent, 'url' | 'by' | 'validators'> & { sha256: string };
 type Unread = Latest & Pick<Document, 'url' | 'syntax'>;
@@ -117,11 +119,10 @@ export class ArticleIndexer implements Indexer {
       (await this.#node.engine()).damageFound(archive.summary.id);
       const [known = []] = await archive.rows.get('article', [WAITING + digest]);
       const urls = failed.filter(({ version }) => version.sha256 === digest).map(({ url }) => url);
-      writes.push({
-        table: 'article',
-        key: WAITING + digest,
-        value: [...new Set([...(known as Waiting), ...urls])],
-      });
+      const key = WAITING + digest;
+      if ((known as Waiting).length < MOST_WAITING_IN_ROW)
+        writes.push({ table: 'article', key, value: [...new Set([...(known as Waiting), ...urls])] });
+      else for (const url of urls) writes.push({ table: 'article', key: key + urlKeyOf(url), value: [url] });
     }
     return writes;
   }
@@ -134,9 +135,18 @@ async function mendedIn({ rows }: Archive, events: JournalEvent[]): Promise<Arri
     'article',
     digests.map((digest) => WAITING + digest),
   );
-  return digests.flatMap((digest, index) =>
-    ((waiting[index] ?? []) as Waiting).map((url) => ({ url, sha256: digest })),
-  );
+  const arrivals: Arrival[] = [];
+  for (const [index, digest] of digests.entries()) {
+    const urls = (waiting[index] ?? []) as Waiting;
+    if (urls.length >= MOST_WAITING_IN_ROW)
+      for await (const page of rows.between('article', {
+        gte: `${WAITING}${digest} `,
+        lt: `${WAITING}${digest}~`,
+      }))
+        urls.push(...page.flatMap(([, more]) => more as Waiting));
+    for (const url of urls) arrivals.push({ url, sha256: digest });
+  }
+  return arrivals;
 }
 
 /** Undefined if there is nothing to read. */

@@ -121,19 +121,14 @@ async function damageIn(
 }
 
 /** Nothing can bring an original back, so nothing is left open. */
-async function lostOriginalsIn({ at, events }: Entry, { rows }: Archive): Promise<Incident[]> {
+async function lostOriginalsIn({ at, events }: Entry, archive: Archive): Promise<Incident[]> {
   const lost = events.filter((event) => event.type === 'original-lost');
-  if (lost.length === 0) return [];
-  const found = await rows.get(
-    'url',
-    lost.map(({ urlKey }) => urlKey),
-  );
+  const names = await namesOf(archive, lost);
   return lost.map(({ ordinal }, index) => ({
     at,
     kind: 'original-lost',
     status: 'closed',
-    url: found[index]?.url,
-    sha256: found[index]?.versions.find((version) => version.ordinal === ordinal)?.sha256,
+    ...names[index],
     ordinal,
     detail: 'The page as it was collected is damaged, and no peer has it. Its masked form is served instead.',
   }));

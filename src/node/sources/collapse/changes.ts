@@ -8,6 +8,7 @@ import { REDIRECT_TYPE, redirectIn } from '../../../collect/redirect.ts';
 import type { Archive } from '../../../store/archive.ts';
 import { unlabelled } from '../../../store/derivatives.ts';
 import { urlKeyOf } from '../../../store/digests.ts';
+import { excerptsOf } from '../../../store/history.ts';
 import { readChunks } from '../../../store/reading.ts';
 import { servedIn, type UrlRow, type VersionRow } from '../../../store/rows.ts';
 import { firstServedSince, rememberedSince } from './past.ts';
@@ -48,10 +49,11 @@ export class Changes {
   }
 
   async compare(page: [string, Change[]][]): Promise<Compared[]> {
-    const rows = await this.archive.rows.get(
-      'url',
-      page.map(([url]) => urlKeyOf(url)),
-    );
+    const sought = page.map(([url, changes]) => {
+      const last = changes.at(-1);
+      return { urlKey: urlKeyOf(url), sha256: last === 'deleted' ? undefined : last?.sha256 };
+    });
+    const rows = await excerptsOf(this.archive.rows, sought);
     return page.flatMap(([url, changes], index) => {
       const [last, row] = [changes.at(-1), rows[index]];
       const served = servedIn(row);

@@ -1,7 +1,7 @@
 /** What an AU has been through lately, so that a slow collapse adds up. It is all read from the catalog. */
 import { DAY_MS } from '../../../audit/rules.ts';
 import type { Archive } from '../../../store/archive.ts';
-import { excerptAt } from '../../../store/history.ts';
+import { excerptAfter, excerptAt } from '../../../store/history.ts';
 import { servedIn, type UrlRow, type VersionRow } from '../../../store/rows.ts';
 
 const REMEMBERED_MS = 180 * DAY_MS;
@@ -34,9 +34,11 @@ export async function firstServedSince(
   current: UrlRow,
   since: number,
 ): Promise<VersionRow | undefined> {
-  const row = await excerptAt(rows, current, since);
+  const served = servedIn(await excerptAt(rows, current, since), since);
+  if (served) return served;
+  const row = await excerptAfter(rows, current, since);
   const first = row.observations.find(({ at, ordinal }) => at > since && ordinal !== undefined);
-  return servedIn(row, since) ?? (first && servedIn(row, first.at));
+  return first && servedIn(row, first.at);
 }
 
 /** The URLs that have lately been given a version of another length, the latest first. */
