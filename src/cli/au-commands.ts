@@ -119,11 +119,14 @@ export function addAuCommands(commands: Commands): void {
     .action((id: string, options: { purge?: boolean }) =>
       report(
         (client) => client.removeAu(id, options),
-        ({ purged }) => [
+        ({ purged, kept }) => [
           purged
             ? `Deleted ${id}.`
-            : `Removed ${id}. Its segments stay: \`au add\` brings it back, and --purge or \`reclaim\` deletes them.`,
+            : kept
+              ? `Removed ${id} for good, but ${kept}. \`quorate reclaim\` tries again.`
+              : `Removed ${id}. Its segments stay: \`au add\` brings it back, and --purge or \`reclaim\` deletes them.`,
         ],
+        ({ kept }) => kept !== undefined,
       ),
     );
 

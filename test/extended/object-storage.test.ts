@@ -227,7 +227,12 @@ it('says what Object Lock keeps, goes on, and deletes it once the lock is lifted
     { au: AU, reason },
     { au: 'other', reason },
   ];
-  await node.client.removeAu(AU, { purge: true });
+  const removal = await node.run('au', 'remove', AU, '--purge');
+  expect([removal.code, String(removal.stdout)]).toEqual([
+    3,
+    expect.stringContaining('under Object Lock until'),
+  ]);
+  expect(String(removal.stdout)).not.toContain('Deleted');
   for (let starts = 0; starts < 2; starts++) {
     expect(await node.json(['reclaim'], 3)).toMatchObject({ bytes: 0, purged: [], kept });
     await node.restart();

@@ -4,6 +4,7 @@ import { pageOf } from '../../node/paging.ts';
 import * as shapes from '../../node/shapes.ts';
 import { auDetailOf } from '../../node/status/describe-au.ts';
 import { triggerAu } from '../../node/trigger.ts';
+import { folderNameOf } from '../../store/names.ts';
 import { about, aboutJob, answer, listOf, paging, params, type Routes } from './common.ts';
 import { ask } from './status.ts';
 
@@ -77,8 +78,10 @@ export const auRoutes: Routes = (app, { node }, done) => {
       },
     },
     async ({ params: { id }, query: { purge } }) => {
-      await (await node.engine()).remove(id, purge);
-      return { id, purged: purge };
+      const engine = await node.engine();
+      await engine.remove(id, purge);
+      const retained = await engine.store.purges.retained(folderNameOf(id));
+      return { id, purged: purge && !retained, kept: retained?.reason };
     },
   );
   app.post(

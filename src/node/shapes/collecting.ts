@@ -177,7 +177,11 @@ export const preview = z.object({
 });
 
 export const offer = z.object({ id: z.string(), source: z.string(), by: z.string(), held: z.boolean() });
-export const removed = z.object({ id: z.string(), purged: z.boolean() });
+export const removed = z.object({
+  id: z.string(),
+  purged: z.boolean().describe('Whether all of it has been deleted.'),
+  kept: z.string().optional().describe('What a depot would not delete, and why.'),
+});
 
 export type SyncRequest = z.infer<typeof syncRequest>;
 export type SettingsChange = z.infer<typeof settingsChange>;
