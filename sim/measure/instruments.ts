@@ -49,6 +49,7 @@ export class Instruments {
       leaks: counts.leak,
       breaches: Object.values(counts).reduce((sum, count) => sum + count),
       messages: simulation.network.messages,
+      bytesRead: honest.reduce((bytes, { disk }) => bytes + disk.bytesRead, 0),
       bytesHashed: honest.reduce((bytes, { disk }) => bytes + disk.bytesHashed, 0),
       bytesSent: honest.reduce((bytes, { bytesSent }) => bytes + bytesSent, 0),
     };

@@ -29,6 +29,7 @@ export const MEASURES = {
   polls: ['count', 'Polls among peers'],
   failedPolls: ['count', 'Polls without a quorum'],
   messages: ['count', 'Messages, from all nodes'],
+  bytesRead: ['bytes', 'Bytes read from disk to be hashed'],
   bytesHashed: ['bytes', 'Bytes hashed, once for each digest'],
   bytesSent: ['bytes', 'Bytes sent to peers'],
 } as const satisfies Record<string, readonly [unit: Unit, title: string]>;

@@ -3,6 +3,7 @@ import type { VirtualClock } from './clock.ts';
 /** A node's reading and hashing. Passes take their turn. */
 export class Disk {
   bytesPerMs: number;
+  bytesRead = 0;
   bytesHashed = 0;
   readonly #clock: VirtualClock;
   #freeAt = 0;
@@ -17,10 +18,11 @@ export class Disk {
     return Math.max(0, this.#freeAt - this.#clock.now()) + bytes / this.bytesPerMs;
   }
 
-  /** Give the bytes once for each digest that is made of them. */
-  hash(bytes: number): Promise<void> {
-    const waitMs = this.msFor(bytes);
-    this.bytesHashed += bytes;
+  /** Reads the bytes once, and makes so many digests of them. */
+  hash(bytes: number, digests: number = 1): Promise<void> {
+    const waitMs = this.msFor(digests * bytes);
+    this.bytesRead += bytes;
+    this.bytesHashed += digests * bytes;
     this.#freeAt = this.#clock.now() + waitMs;
     return this.#clock.sleep(waitMs);
   }

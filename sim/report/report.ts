@@ -24,7 +24,7 @@ const OUTCOMES: MeasureName[] = [
   'adversaryRepairs',
   'failedPolls',
 ];
-const COSTS: MeasureName[] = ['bytesHashed', 'bytesSent', 'polls', 'messages'];
+const COSTS: MeasureName[] = ['bytesRead', 'bytesHashed', 'bytesSent', 'polls', 'messages'];
 
 export function reportHtml(results: Results): string {
   const { scenario, version, settings } = results;

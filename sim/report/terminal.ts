@@ -9,7 +9,13 @@ import { breachesOf, type Results } from '../study/results.ts';
 import type { ShardResults } from '../study/study.ts';
 import { facts, HEADLINES, interval, quantity, titleOf, unitOf, yearOf } from './format.ts';
 
-const ALWAYS: MeasureName[] = [...HEADLINES.map(([name]) => name), 'polls', 'bytesHashed', 'bytesSent'];
+const ALWAYS: MeasureName[] = [
+  ...HEADLINES.map(([name]) => name),
+  'polls',
+  'bytesRead',
+  'bytesHashed',
+  'bytesSent',
+];
 const UNLESS_ZERO: MeasureName[] = ['trueAlarms', 'falseAlarms', 'leaks', 'silentOverwrites', 'failedPolls'];
 const BREACHED = 'The protocol breached a promise';
 

@@ -55,7 +55,8 @@ export function resultsOf(plan: Plan, runs: Run[]): Results {
       const own = runs.slice(index * seeds.length, (index + 1) * seeds.length);
       const measures = byMeasure((name) =>
         estimate(
-          own.map((run) => run.measures[name]),
+          // A saved run may be from before there was such a measure.
+          own.map((run) => run.measures[name] ?? null),
           MEASURES[name][0],
         ),
       );

@@ -15,6 +15,9 @@ describe('against rot alone', async () => {
   });
 
   test('Quorate, within that hashing, leaves it a quarter as long, and has three repairers in a tenth of the time', () => {
+    // Seven voters and the poller each read the AU once, however many digests they make.
+    expect(v3.bytesRead / v3.polls / AU_BYTES).toSatisfy(within(0.01, 8));
+    expect(ours.bytesRead).toBe(ours.bytesHashed);
     expect(ours.bytesHashed).toBeLessThan(v3.bytesHashed);
     expect(ours.damagedShare).toBeLessThan(v3.damagedShare / 4);
     expect(ours.daysToRepairer3).toBeLessThan(v3.daysToRepairer3 / 10);

@@ -148,7 +148,7 @@ export abstract class Box extends ModelledNode {
     const { versions, bytes } = copy.listing;
     this.observer.hashing?.(copy, { nonce: '', versions, poller });
     const ballot = ballotOf(copy);
-    await this.disk.hash(digests * bytes);
+    await this.disk.hash(bytes, digests);
     return ballot;
   }
 

@@ -49,7 +49,7 @@ class SampledVoter extends Box {
     const places = Math.max(0, referenceList - references.length + quorum);
     const outer = await this.invite(copy.au, this.random.some([...nominees], places), places, 1);
     const outerVotes = await this.#votesOf(copy, outer, inner);
-    await this.disk.hash((votes.length + outerVotes.length) * copy.listing.bytes);
+    await this.disk.hash(copy.listing.bytes, votes.length + outerVotes.length);
 
     const agreeing = (ballots: Ballot[]): PeerId[] => {
       const ours = ballotOf(copy);
@@ -100,7 +100,7 @@ class SampledVoter extends Box {
       this.accept(copy, { resource, badChunks });
       if (before && !isSame) copy.drop(before);
     }
-    await this.disk.hash(votes * copy.listing.bytes);
+    await this.disk.hash(copy.listing.bytes, votes);
   }
 
   /** A quorum of those who decided the poll leave the list, dissenters first. Nominees who agreed, and some friends, join it. */

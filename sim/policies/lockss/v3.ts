@@ -43,7 +43,7 @@ class V3Box extends Box {
     if (votes.length < quorum) return false;
 
     const ours = ballotOf(copy);
-    await this.disk.hash((1 + nonces * votes.length) * copy.listing.bytes);
+    await this.disk.hash(copy.listing.bytes, 1 + nonces * votes.length);
     const disputes = votes.map((vote) => differences(ours, vote));
     votes.forEach((vote, index) => this.#exchangeGrants(copy, ours, vote, disputes[index]!));
     for (const urlKey of new Set(disputes.flat())) await this.#settle(copy, urlKey, votes);
