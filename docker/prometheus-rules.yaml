@@ -18,6 +18,14 @@ groups:
           summary: The disk that holds the content is not mounted.
           command: quorate doctor
 
+      - alert: QuorateObstructed
+        expr: quorate_obstructed_aus{cause!="journal"} > 0
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value }} AUs cannot be read, written or repaired. The cause is {{ $labels.cause }}.'
+          command: quorate status
+
       - alert: QuorateDiskBelowFloor
         expr: quorate_volume_free_bytes < quorate_volume_floor_bytes
         for: 15m
@@ -71,7 +79,7 @@ groups:
         for: 3d
         labels: { severity: warning }
         annotations:
-          summary: For three days some AU has had a failed sync, or lacked what peers hold. Now {{ $value }} do.
+          summary: For three days some AU has had a failed or unfinished collection, or lacked what peers hold. Now {{ $value }} do.
           command: quorate au list --incomplete
 
       - alert: QuorateAlertsFailing

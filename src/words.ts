@@ -15,6 +15,20 @@ export function counted(count: number, noun: string, plural: string = `${noun}s`
   return `${grouped(count)} ${count === 1 ? noun : plural}`;
 }
 
+export const OBSTACLES_IN_WORDS = {
+  storage: 'cannot write to its volume',
+  'not-member': 'removed from the network',
+  journal: 'no peer keeps its journals',
+};
+
+/** One sentence, or none if no peer had damage. */
+export function peerDamageInWords(names: string[]): string[] {
+  if (names.length === 0) return [];
+  return [
+    `It found damage at ${names.join(', ')}, which ${names.length > 1 ? 'repair their own copies' : 'repairs its own copy'}.`,
+  ];
+}
+
 export function triggerInWords(trigger: {
   by: string;
   person?: string;

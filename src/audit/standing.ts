@@ -10,16 +10,23 @@ export type State = (typeof STATES)[number];
 export const CAUSES = [
   'damage',
   'unavailable',
+  'storage',
   'never-polled',
   'expired',
+  'not-member',
   'alarm',
   'lacking',
   'new-content',
   'copies',
   'institutions',
   'repairers',
+  'journal',
 ] as const;
 export type Cause = (typeof CAUSES)[number];
+
+/** What keeps a node from reading or writing an AU, from being repaired, or from being recovered. */
+export const OBSTACLES = ['storage', 'not-member', 'journal'] as const satisfies Cause[];
+export type ObstacleCause = (typeof OBSTACLES)[number];
 
 const CLOCK_SLACK_MS = HOUR_MS;
 
@@ -41,6 +48,7 @@ export interface Condition {
   isAvailable: boolean;
   isDamaged: boolean;
   hasAlarm: boolean;
+  obstacle?: ObstacleCause;
   /** Its peers hold most of the AU and it does not, so their proofs of its part say little. */
   lacksMost?: boolean;
 }
@@ -63,7 +71,8 @@ export function verifies({ complete, revision }: Evidence, au: Pick<Condition, '
 
 export function isOwnCopyVerified(au: Condition, policy: Policy, now: number): boolean {
   const { auditedAt } = au.ledger;
-  return auditedAt !== undefined && isFresh(auditedAt, policy, now) && au.isAvailable && !au.isDamaged;
+  const isSound = au.isAvailable && !au.isDamaged && au.obstacle !== 'storage';
+  return isSound && auditedAt !== undefined && isFresh(auditedAt, policy, now);
 }
 
 export function standingOf(au: Condition, members: Whereabouts, policy: Policy, now: number): Standing {
@@ -81,7 +90,7 @@ export function standingOf(au: Condition, members: Whereabouts, policy: Policy, 
     if (!evidence || institution === undefined) continue;
     watch(evidence.at);
     if (!isFresh(evidence.at, policy, now)) continue;
-    if (evidence.willing) willingRepairers++;
+    if (evidence.willing && au.obstacle !== 'not-member') willingRepairers++;
     if (verifies(evidence, au)) {
       proofTimes.push(evidence.at);
       institutions.add(institution);
@@ -96,10 +105,12 @@ export function standingOf(au: Condition, members: Whereabouts, policy: Policy, 
 
   const isShort = verifiedCopies < policy.copies;
   const checks: [State, Cause, boolean][] = [
-    ['damaged', 'damage', au.isDamaged],
+    ['damaged', au.obstacle === 'storage' ? 'storage' : 'damage', au.isDamaged],
     ['unknown', 'unavailable', !au.isAvailable],
+    ['unknown', 'storage', au.obstacle === 'storage'],
     ['unknown', 'never-polled', auditedAt === undefined],
     ['unknown', 'expired', !isFresh(auditedAt ?? now, policy, now)],
+    ['at-risk', 'not-member', au.obstacle === 'not-member'],
     ['at-risk', 'alarm', au.hasAlarm || hasStayedInconclusive(au.ledger)],
     ['at-risk', 'lacking', au.lacksMost === true],
     // Where the policy asks for one copy, this node's own would do, though no poll has seen the new content.
@@ -107,6 +118,7 @@ export function standingOf(au: Condition, members: Whereabouts, policy: Policy, 
     ['at-risk', 'copies', isShort],
     ['at-risk', 'institutions', institutions.size < policy.institutions],
     ['at-risk', 'repairers', willingRepairers < policy.repairers],
+    ['at-risk', 'journal', au.obstacle === 'journal'],
   ];
   const [state, cause] = checks.find(([, , holds]) => holds) ?? ['safe', undefined];
   return {

@@ -1,6 +1,6 @@
 /** Polls, and what else has happened to an AU, as lines for a person. */
 import type * as shapes from '../node/shapes.ts';
-import { counted, size } from '../words.ts';
+import { counted, peerDamageInWords, size } from '../words.ts';
 import { firstOf, table } from './output.ts';
 
 export function polled(poll: Omit<shapes.Polled, 'pollId'>): string[] {
@@ -25,20 +25,23 @@ export function polled(poll: Omit<shapes.Polled, 'pollId'>): string[] {
       ),
       poll.repaired,
     ),
+    ...peerDamageInWords(poll.damagedPeers),
     `Hashed ${size(poll.bytesHashed)}; votes took ${size(poll.voteBytes)} and repairs ${size(poll.repairBytes)}`,
     ...firstOf(reasons.map(({ peer, reason }) => `${peer} ${reason}`)),
   ];
 }
 
 export function pastPoll(poll: shapes.PollDetail): string[] {
-  const votes = poll.voters.map(({ name, complete, statement: { held, proved, damaged, willing } }) => [
-    name,
-    complete ? 'yes' : 'no',
-    held,
-    proved,
-    damaged,
-    willing ? 'yes' : 'no',
-  ]);
+  const votes = poll.voters.map(
+    ({ name, complete, untested, statement: { held, proved, damaged, willing } }) => [
+      name,
+      complete ? 'yes' : untested ? 'untested' : 'no',
+      held,
+      proved,
+      damaged,
+      willing ? 'yes' : 'no',
+    ],
+  );
   return [
     ...polled({ ...poll, id: poll.au }),
     `From ${poll.startedAt} to ${poll.at}`,

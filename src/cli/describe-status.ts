@@ -1,6 +1,6 @@
 /** Whether things are safe, as lines for a person. */
 import type * as shapes from '../node/shapes.ts';
-import { counted, grouped } from '../words.ts';
+import { counted, grouped, OBSTACLES_IN_WORDS } from '../words.ts';
 import { table } from './output.ts';
 
 function tally(totals: shapes.Status['totals']): string {
@@ -16,13 +16,14 @@ export function status(node: shapes.Status): string[] {
   const { totals, aus, next, volumeAvailable, policy } = node;
   const total = Object.values(totals).reduce((sum, count) => sum + count, 0);
   const notes = [
+    ...node.obstacles.map(nextStep),
     ...(volumeAvailable ? [] : ['The volume is unavailable, or a depot is. `quorate doctor` says which.']),
     ...(node.diskLow ? ['The disk is nearly full, so nothing is collected. See `quorate doctor`.'] : []),
     ...(node.alarms > 0 ? [`${counted(node.alarms, 'open alarm')}. See \`quorate alarms\`.`] : []),
     ...(node.recovering ? ['Recovering: some members have yet to say which AUs this node held.'] : []),
     ...(node.incomplete > 0
       ? [
-          `${counted(node.incomplete, 'AU')} may be incomplete: a sync failed, or peers hold more. See \`quorate au list --incomplete\`.`,
+          `${counted(node.incomplete, 'AU')} may be incomplete: a sync or import failed or was cut short, or peers hold more. See \`quorate au list --incomplete\`.`,
         ]
       : []),
   ];
@@ -30,7 +31,7 @@ export function status(node: shapes.Status): string[] {
     return notes.length > 0 ? notes : ['This node holds no AUs. Add one with `quorate au add URL`.'];
   return [
     totals.safe === total
-      ? `Every AU is safe: ${grouped(total)} in all.`
+      ? `Every AU ${node.recovering ? 'that is back ' : ''}is safe: ${grouped(total)} in all.`
       : `Not every AU is safe: ${tally(totals)}.`,
     ...notes,
     `Policy: ${counted(policy.copies, 'copy', 'copies')} at ${counted(policy.institutions, 'institution')}, verified within ${counted(Number(policy.verifiedWithinDays.toPrecision(3)), 'day')}, and ${counted(policy.repairers, 'willing repairer')}.`,
@@ -66,6 +67,7 @@ export function network({ verdict, members }: shapes.Network): string[] {
       report.alarms > 0 && counted(report.alarms, 'alarm'),
       !report.volumeAvailable && 'volume unavailable',
       report.diskLow && 'disk nearly full',
+      ...report.obstacles.map((cause) => OBSTACLES_IN_WORDS[cause]),
       report.recovering && 'recovering',
       report.paused && 'paused',
     ];
@@ -86,6 +88,7 @@ const EVIDENCE: Record<shapes.Copy['evidence'], string> = {
   verified: 'verified by this node',
   attested: "on peers' word; not counted",
   outdated: 'proof outdated',
+  untested: 'not tested, for damage here',
   incomplete: 'damaged or incomplete',
   claimed: 'never proved',
 };

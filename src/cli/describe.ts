@@ -30,6 +30,7 @@ export function au(detail: shapes.AuDetail): string[] {
       ...(detail.lacking > 0
         ? [['Lacks', `${counted(detail.lacking, 'version')} that most peers hold`]]
         : []),
+      ...(detail.unfinished ? [['Incomplete', detail.unfinished]] : []),
       ['Source', detail.source],
       ...(detail.in ? [['Collection', detail.in]] : []),
       ...settingLines({

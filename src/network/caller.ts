@@ -32,6 +32,9 @@ export interface Answer<Res> {
   bytes: number;
 }
 
+/** Told when a member has served a request, or has refused it because it does not take this node for a member. */
+export type OnAnswer = (peerId: string, isDisowned: boolean) => void;
+
 const DEFAULT_TIMEOUT_MS = 90_000;
 
 class RefusedError extends Error {
@@ -54,10 +57,18 @@ export class Caller {
   readonly #membership: Membership;
   readonly #log: Logger;
   readonly #stopping: AbortSignal;
+  readonly #onAnswer: OnAnswer | undefined;
   /** By peer and protocol. */
   readonly #queues = new Map<string, Queue<Frame>>();
 
-  constructor(connections: Connections, membership: Membership, log: Logger, stopping: AbortSignal) {
+  constructor(
+    connections: Connections,
+    membership: Membership,
+    log: Logger,
+    stopping: AbortSignal,
+    onAnswer?: OnAnswer,
+  ) {
+    this.#onAnswer = onAnswer;
     this.#connections = connections;
     this.#membership = membership;
     this.#log = log;
@@ -72,7 +83,14 @@ export class Caller {
   ): Promise<Answer<Res>> {
     const member = this.#membership.member(peerId);
     if (member === undefined) throw new QuorateError('failed', `${peerId} is not a member of this network.`);
-    return this.request(member, protocol, message, o);
+    try {
+      const answer = await this.request(member, protocol, message, o);
+      this.#onAnswer?.(peerId, false);
+      return answer;
+    } catch (error) {
+      if (isDisowned(error as QuorateError)) this.#onAnswer?.(peerId, true);
+      throw error;
+    }
   }
 
   async request<Req, Res>(

@@ -3,7 +3,7 @@ import type { Libp2p } from '@libp2p/interface';
 import type { Logger } from 'pino';
 import { QuorateError } from '../errors.ts';
 import { Admissions, introduceProtocol, joinProtocol } from './admission.ts';
-import { Caller, type Answer, type RequestOptions } from './caller.ts';
+import { Caller, type Answer, type OnAnswer, type RequestOptions } from './caller.ts';
 import { Connections } from './connections.ts';
 import { Gossip } from './gossip.ts';
 import { createHost, startHost } from './host.ts';
@@ -20,6 +20,7 @@ export interface NetworkOptions {
   listen: string[];
   log: Logger;
   services: Service[];
+  onAnswer?: OnAnswer;
 }
 
 const JOIN_TIMEOUT_MS = 40_000;
@@ -33,15 +34,16 @@ export class Network {
   readonly #gossip: Gossip;
   readonly #stopping = new AbortController();
 
-  private constructor(host: Libp2p, membership: Membership, log: Logger) {
+  private constructor(host: Libp2p, { membership, log, onAnswer }: NetworkOptions) {
     this.#host = host;
     this.#membership = membership;
     this.#connections = new Connections(host, membership, this.#stopping.signal);
-    this.#caller = new Caller(this.#connections, membership, log, this.#stopping.signal);
+    this.#caller = new Caller(this.#connections, membership, log, this.#stopping.signal, onAnswer);
     this.#gossip = new Gossip(membership, this.#connections, this.#caller, log);
   }
 
-  static async start({ key, membership, listen, log, services }: NetworkOptions): Promise<Network> {
+  static async start(options: NetworkOptions): Promise<Network> {
+    const { key, membership, listen, log, services } = options;
     const host = await createHost(key, listen);
     const responder = new Responder(host, membership, log);
     const admissions = new Admissions(membership, log);
@@ -49,7 +51,7 @@ export class Network {
     await responder.serveAnyone(introduceProtocol.id, (ip) => admissions.introduceService(ip));
     for (const service of [rosterService(membership), ...services]) await responder.serveMembers(service);
 
-    const network = new Network(host, membership, log);
+    const network = new Network(host, options);
     await startHost(host, listen);
     network.#followRoster();
     return network;

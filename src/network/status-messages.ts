@@ -1,7 +1,7 @@
 /** How a member asks another whether its AUs are safe, and whose copies it has verified. */
 import { z } from 'zod';
 import { arrayOf, instant } from '../schemas.ts';
-import { CAUSES, STATES } from '../audit/standing.ts';
+import { CAUSES, OBSTACLES, STATES } from '../audit/standing.ts';
 import { peerIdSchema } from './changes.ts';
 import type { Protocol } from './protocol.ts';
 
@@ -31,6 +31,7 @@ const reply = z.object({
     recovering: z.boolean(),
     volumeAvailable: z.boolean(),
     diskLow: z.boolean(),
+    obstacles: arrayOf(z.enum(OBSTACLES), OBSTACLES.length),
     alarms: count,
     policy: z.object({
       copies: count,
@@ -50,7 +51,7 @@ export type StatusRequest = z.infer<typeof request>;
 export type StatusReply = z.infer<typeof reply>;
 
 export const statusProtocol: Protocol<StatusRequest, StatusReply> = {
-  id: '/quorate/status/1',
+  id: '/quorate/status/2',
   request,
   reply,
   maxRequestBytes: 256 * 1024,

@@ -24,7 +24,7 @@ export class EngineHolder {
   async startScheduling(): Promise<void> {
     const { soonMs } = this.#surroundings.config.audit;
     this.#watch = setInterval(() => void this.ready().catch(() => {}), Math.min(MINUTE_MS, soonMs));
-    (await this.ready()).scheduler.start();
+    (await this.ready()).start();
   }
 
   async ready(): Promise<Engine> {
@@ -57,7 +57,7 @@ export class EngineHolder {
     const replace = async (): Promise<Engine> => {
       const engine = await Engine.open(this.#surroundings, reindex);
       engine.tellOfOpening();
-      if (this.#watch) engine.scheduler.start();
+      if (this.#watch) engine.start();
       this.#surroundings.onHoldingsChanged();
       return engine;
     };

@@ -11,6 +11,7 @@ import { QuorateError } from '../errors.ts';
 import { systemRandom } from '../random.ts';
 import type { Archive } from '../store/archive.ts';
 import { unmapCatalog } from '../store/catalog-limits.ts';
+import { isWholePass } from '../store/happenings.ts';
 import { settleHeirs } from '../store/heirs.ts';
 import { StoredReplica } from '../store/replica.ts';
 import type { Store } from '../store/store.ts';
@@ -24,6 +25,7 @@ import { JournalSender } from './recovery/journal-sender.ts';
 import { Scheduler, type Ending } from './scheduler.ts';
 import { Notes } from './soft-state.ts';
 import { Board } from './status/board.ts';
+import { noteFault } from './status/storage-faults.ts';
 import { openStore } from './storage.ts';
 import type { Surroundings } from './surroundings.ts';
 import { Upstream } from './upstream.ts';
@@ -48,15 +50,22 @@ export class Engine {
   private constructor(store: Store, surroundings: Surroundings) {
     this.store = store;
     this.surroundings = surroundings;
-    const { config, members, crypto, log, state, parts, jobs } = surroundings;
+    const { config, members, crypto, log, state, jobs, obstacles } = surroundings;
     const rules = config.audit;
     this.board = new Board(store, surroundings);
     store.onChange = (archive, happenings) => {
+      if (archive.brief.removed || happenings.some(isWholePass))
+        void obstacles.passed('storage', archive.brief.id);
       this.board.changed(archive, happenings);
       this.scheduler.wake(archive.brief.id);
     };
+    store.volume.onFault = (archive, error) => void noteFault(obstacles, archive, error);
+    obstacles.onChange = (id) => {
+      const archive = store.archive(id);
+      if (archive) store.onChange(archive, []);
+    };
     this.turns = new AuTurns((id) => this.scheduler.wake(id));
-    this.#journals = new JournalSender(members, parts, log);
+    this.#journals = new JournalSender(surroundings);
     this.world = {
       self: members.self,
       peers: members,
@@ -119,6 +128,12 @@ export class Engine {
       await store.close();
       throw error;
     }
+  }
+
+  /** Starts the node's own work. */
+  start(): void {
+    this.scheduler.start();
+    void this.#journals.keepSending(this.store.archives(), this.world.rules.soonMs);
   }
 
   async close(reason: Error): Promise<void> {
@@ -264,6 +279,10 @@ export class Engine {
         result.setback = setback;
         result.newsOfRepair = hasNewsOfRepair(repaired, archive.summary.ledger, this.world.rules);
         return value;
+      } catch (error) {
+        // A sync fails for its source's reasons too, and the store tells of its own.
+        if (task !== 'sync' && !signal.aborted) await noteFault(this.surroundings.obstacles, archive, error);
+        throw error;
       } finally {
         // Half a crawl is nothing to poll.
         result.newContent = task === 'sync' && !result.resumesAt && archive.summary.revision !== revision;

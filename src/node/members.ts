@@ -14,6 +14,7 @@ import type { Network } from '../network/network.ts';
 import { serve, type Service } from '../network/protocol.ts';
 import { inRandomOrder } from '../random.ts';
 import type { Throttle } from '../throttle.ts';
+import { Disowners } from './disowners.ts';
 import type { Home } from './home.ts';
 import { Institutions } from './institutions.ts';
 import { PeerCalls } from './peer-calls.ts';
@@ -54,14 +55,21 @@ function discreet({ protocol, handle }: Service, { home, log }: MembersOptions):
 export class Members implements Peers {
   readonly self: PeerId;
   readonly calls: PeerCalls;
+  readonly disowners: Disowners;
   readonly #options: MembersOptions;
   readonly #silence: Silence;
   readonly #institutions = new Institutions();
   #starting: Promise<{ network: Network; directory: Directory }> | undefined;
   #started: { network: Network; directory: Directory } | undefined;
 
-  private constructor(options: MembersOptions, silenceNotes: Notes<Silent>, silent: Map<PeerId, Silent>) {
+  private constructor(
+    options: MembersOptions,
+    silenceNotes: Notes<Silent>,
+    silent: Map<PeerId, Silent>,
+    disowners: Disowners,
+  ) {
     this.#options = options;
+    this.disowners = disowners;
     this.self = options.membership.self;
     this.#silence = new Silence(options.rules, silent);
     this.calls = new PeerCalls({
@@ -75,7 +83,12 @@ export class Members implements Peers {
 
   static async open(options: MembersOptions): Promise<Members> {
     const notes = new Notes<Silent>(options.state, 'silent');
-    return new Members(options, notes, await notes.all());
+    return new Members(
+      options,
+      notes,
+      await notes.all(),
+      await Disowners.open(options.membership, options.state),
+    );
   }
 
   started(): Promise<{ network: Network; directory: Directory }> {
@@ -207,7 +220,9 @@ export class Members implements Peers {
       this.calls.serve(journalProtocol, keep),
       directory.service,
     ].map((service) => discreet(service, this.#options));
-    return (this.#started = { directory, network: await Network.start({ ...this.#options, services }) });
+    const onAnswer = (peer: PeerId, isDisowned: boolean): void => this.disowners.heard(peer, isDisowned);
+    const network = await Network.start({ ...this.#options, services, onAnswer });
+    return (this.#started = { directory, network });
   }
 
   #isConnected(peer: PeerId): boolean {

@@ -23,9 +23,11 @@ import { keepOffloading } from './offloading.ts';
 import { Keeper } from './recovery/keeper.ts';
 import { Parts } from './recovery/parts.ts';
 import { Recovery } from './recovery/recovery.ts';
+import { recoverIfWiped } from './recovery/wipe.ts';
 import { Sharing } from './sharing.ts';
 import { Notes, openSoftState } from './soft-state.ts';
 import { answerStatus } from './status/network.ts';
+import { Obstacles } from './status/obstacles.ts';
 import type { Surroundings } from './surroundings.ts';
 import { inventorySignerOf } from './transfer/inventory-signer.ts';
 import { answerInventory } from './transfer/inventory.ts';
@@ -112,6 +114,7 @@ export class Node {
       const log = pino({ level, base: { node: membership.name } }, pino.destination({ dest: 2, sync: true }));
       const state = await openSoftState(home.state, log);
       const release = (close = () => state.close().then(unlock));
+      await recoverIfWiped(home, membership, state, log);
       const shared = {
         membership,
         tenancy,
@@ -151,6 +154,7 @@ export class Node {
           collections,
           feed,
           jobs: new Jobs(feed),
+          obstacles: await Obstacles.open(state, log),
           paused: mode !== 'running',
         },
         mode,

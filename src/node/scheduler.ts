@@ -182,6 +182,9 @@ export class Scheduler {
     const plan = this.#knownPlanOf(archive);
     if (reinIn(plan, now, rules, systemRandom)) void this.#save(id, plan);
     noteDamage(plan, summary.damagedBodies, now);
+    // Only a pass shows that a fault in storage is over. The longer it has lasted, the later the next try.
+    if (entry.fault)
+      plan.due.local = Math.min(plan.due.local, now + Math.max(rules.soonMs, now - entry.fault.since));
     this.#plans.set(id, pack(plan));
     this.#due.put(id, plan, standing, this.#options.follows(summary), now);
   }

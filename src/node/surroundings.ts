@@ -14,6 +14,7 @@ import type { Members } from './members.ts';
 import type { Parts } from './recovery/parts.ts';
 import type { Notes, SoftState } from './soft-state.ts';
 import type { Tenancy } from './tenancy/tenancy.ts';
+import type { Obstacles } from './status/obstacles.ts';
 import type { InventorySigner } from './transfer/inventory-signer.ts';
 
 /** The parts of a node that last as long as it runs. */
@@ -35,6 +36,7 @@ export interface Surroundings {
   collections: Collections;
   feed: Feed;
   jobs: Jobs;
+  obstacles: Obstacles;
   /** Of each AU's last sync, where there were more than its journal keeps. */
   failures: Notes<{ at: number; failures: Failure[] }>;
   isRecovering(): boolean;

@@ -35,10 +35,14 @@ export class Upstream implements Source {
         `The AU ${id} is sealed.`,
         'To collect from its source again, run `quorate au unseal` on it.',
       );
+    const engine = this.#engine;
     const importer = importerOf(source);
-    if (importer === undefined) return (await import('./sources/sync.ts')).sync(archive, trip, job);
-    if (importer !== this.#engine.world.self)
-      return (await import('./transfer/mirror.ts')).mirror(this.#engine, archive, importer, trip.signal, job);
+    if (importer !== engine.world.self)
+      return engine.board.whileSyncing(archive, async () =>
+        importer === undefined
+          ? (await import('./sources/sync.ts')).sync(archive, trip, job)
+          : (await import('./transfer/mirror.ts')).mirror(engine, archive, importer, trip.signal, job),
+      );
     throw new QuorateError(
       'conflict',
       `The AU ${id} was imported here, so it has no source to sync with.`,

@@ -1,6 +1,6 @@
 /** An AU's history in brief: an index of its journal that leaves out the bulk. */
 import type { AlarmKind } from '../audit/alarms.ts';
-import type { Outcome, PollKind, Restoration } from '../audit/ledger.ts';
+import type { Outcome, PeerResult, PollKind, Restoration } from '../audit/ledger.ts';
 import type { PeerId } from '../audit/messages.ts';
 import { urlKeyOf } from './digests.ts';
 import type { Entry, JournalEvent, SyncResult, Trigger } from './journal.ts';
@@ -16,6 +16,8 @@ export interface PollHappening {
   votes: number;
   repaired: number;
   unrepaired: number;
+  /** The voters that reported damage to their own copies. */
+  damagedPeers: PeerId[];
 }
 
 /** `count` is of URLs, and `urlKeys` has the first few. */
@@ -26,7 +28,7 @@ type Particulars =
   | Omit<PollHappening, 'at' | 'seq'>
   | ({ type: 'trigger' } & Trigger)
   | { type: 'withdrawal'; peer: PeerId }
-  | { type: 'vote'; peer: PeerId; complete: boolean }
+  | ({ type: 'vote'; isDamagedThere: boolean } & Pick<PeerResult, 'peer' | 'complete' | 'isUntested'>)
   | { type: 'damage' | 'original-lost'; count: number; urlKeys: string[] }
   | { type: 'repair'; repaired: number; unrepaired: number; restored: Restoration[] }
   | {
@@ -57,12 +59,16 @@ function particularsOf(event: JournalEvent): Particulars[] {
       return [{ type: 'original-lost', count: 1, urlKeys: [event.urlKey] }];
     case 'poll': {
       const { votes, repaired, unrepaired } = event.account;
-      return [{ type: 'poll', kind: event.kind, outcome: event.outcome, votes, repaired, unrepaired }];
+      const { kind, outcome, voters } = event;
+      const damagedPeers = voters.flatMap(({ peer, finding }) => (finding.damaged > 0 ? peer : []));
+      return [{ type: 'poll', kind, outcome, votes, repaired, unrepaired, damagedPeers }];
     }
     case 'withdrawal':
       return [{ type: 'withdrawal', peer: event.peer }];
-    case 'vote':
-      return [{ type: 'vote', peer: event.poller.peer, complete: event.poller.complete }];
+    case 'vote': {
+      const { peer, complete, isUntested, finding } = event.poller;
+      return [{ type: 'vote', peer, complete, isUntested, isDamagedThere: finding.damaged > 0 }];
+    }
     case 'damage':
       return event.versions.map(({ urlKey }) => ({ type: 'damage', count: 1, urlKeys: [urlKey] }));
     case 'repair': {
@@ -111,6 +117,11 @@ export function happeningsIn({ seq, at, events }: Entry): Happening[] {
     } else happenings.set(name, { ...particulars, at, seq });
   }
   return [...happenings.values()];
+}
+
+/** Whether it shows that all of the AU could be read, and the result written. */
+export function isWholePass(happening: Happening): boolean {
+  return happening.type === 'vote' || (happening.type === 'poll' && happening.kind !== 'sampled');
 }
 
 /** Its key in the table of all AUs' polls. */

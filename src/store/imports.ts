@@ -26,12 +26,11 @@ export class Import implements Inlet {
     this.#collection = collection;
   }
 
-  /** It has a batch of its own, so that proving what a sync brought earns nothing of it. */
-  static async begin(archive: Archive, mask: Mask | undefined): Promise<Import> {
+  static async begin(archive: Archive, mask: Mask | undefined, name?: string): Promise<Import> {
     await archive.facilities.volume.requireAvailable();
     await archive.facilities.volume.requireRoom();
     const batch = archive.summary.batch + 1;
-    await archive.record([{ type: 'import-start', batch }]);
+    await archive.record([{ type: 'import-start', batch, name }]);
     return new Import(archive, new Collection(archive, batch, STREAMS, mask));
   }
 

@@ -136,7 +136,7 @@ export type JournalEvent =
   | ({ type: 'trigger' } & Trigger)
   | { type: 'sync-start'; batch: number }
   | { type: 'sync-end'; result: SyncResult; state?: unknown }
-  | { type: 'import-start'; batch: number }
+  | { type: 'import-start'; batch: number; name?: string }
   | ({ type: 'import-end'; name: string } & Pick<
       SyncResult,
       'created' | 'updated' | 'deleted' | 'failed' | 'error'

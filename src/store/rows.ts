@@ -74,6 +74,8 @@ export interface Summary extends Definition, Holds {
   nextOrdinal: number;
   batch: number;
   batchIsOpen: boolean;
+  /** The names of the imports that began, and have not ended well since. */
+  unfinishedImports?: string[];
   revision: number;
   resources: number;
   versions: number;

@@ -166,6 +166,7 @@ export class Transaction {
         if (!summary.id || summary.removed) Object.assign(summary, { definedAt: event.at, repairersAt: [] });
         Object.assign(summary, definitionIn(event), { removed: false });
         if (!event.open) delete summary.trigger;
+        if (event.sealed) delete summary.unfinishedImports;
         return;
       case 'remove':
         summary.removed = true;
@@ -191,9 +192,14 @@ export class Transaction {
       case 'hold-ended':
         return applyToHolds(summary, event);
       case 'import-start':
+        summary.unfinishedImports = [...new Set([...(summary.unfinishedImports ?? []), event.name ?? ''])];
         // A sync that was cut short must not go on in this batch.
         return void Object.assign(summary, { batch: event.batch, batchIsOpen: false });
       case 'import-end':
+        if (event.error === undefined)
+          summary.unfinishedImports = summary.unfinishedImports?.filter(
+            (name) => name && name !== event.name,
+          );
         return;
       case 'observe':
         return this.#observe(event);

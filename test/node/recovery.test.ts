@@ -16,6 +16,7 @@ import { backup, recover } from '../../src/node/recovery/kit.ts';
 import { Parts } from '../../src/node/recovery/parts.ts';
 import { Recovery } from '../../src/node/recovery/recovery.ts';
 import { openSoftState } from '../../src/node/soft-state.ts';
+import { Obstacles } from '../../src/node/status/obstacles.ts';
 import type { Archive } from '../../src/store/archive.ts';
 import { Collection } from '../../src/store/collection.ts';
 import { entriesAfter, layDownJournal } from '../../src/store/journal-files.ts';
@@ -65,7 +66,10 @@ async function network(...names: string[]) {
     await Promise.all([state, ...keepers.values()].map((each) => each.close()));
   });
   await writeFile(home.recovering, '1\n');
-  const sender = new JournalSender(members as never, parts, log as never);
+  const sender = new JournalSender({
+    ...surroundings,
+    obstacles: await Obstacles.open(state, log as never),
+  } as never);
   const send = async (archive: Archive) => {
     await archive.record(names.map((peer) => ({ type: 'grant', peer, grant: NO_GRANT })));
     await sender.send(archive);

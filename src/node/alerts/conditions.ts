@@ -1,24 +1,29 @@
 /** What an operator is alerted to, and what is said of it. */
 import { counted, size } from '../../words.ts';
 import { ADVICE, ALARM_KINDS, type AlarmKind } from '../status/advice.ts';
-import { hasFailedSync, type Assessment } from '../status/assessment.ts';
+import type { Assessment } from '../status/assessment.ts';
 import { auStatusOf } from '../status/describe-au.ts';
+import { hasFailedSync } from '../status/gaps.ts';
 import type { Board } from '../status/board.ts';
 import type { Surroundings } from '../surroundings.ts';
 
 const NODE_CAUSES = {
   'volume-unavailable': 'A disk or bucket that holds content is not there. `quorate doctor` says which.',
   'store-failed': 'The node cannot open its store, so it does no work. It keeps trying.',
+  'volume-read-only': 'The volume cannot be written to, so nothing is collected or repaired.',
+  'not-member': 'This node was removed from the network, so no peer will poll or repair it.',
   'disk-low': 'Free space is below the floor, so collection has stopped. Free some, or lower minFreeMiB.',
 };
 
 export type NodeKind = keyof typeof NODE_CAUSES;
-export type Kind = NodeKind | AlarmKind | 'damage' | 'original-lost' | 'not-safe' | 'sync-failing';
+export type Kind =
+  NodeKind | AlarmKind | 'storage-failing' | 'damage' | 'original-lost' | 'not-safe' | 'sync-failing';
 
 /** Gravest first. */
 export const CAUSES: Record<Kind, string> = {
   ...NODE_CAUSES,
   ...ADVICE,
+  'storage-failing': 'These AUs could not be read or written, and have not been through a poll since.',
   damage: 'Stored bytes failed their digest. If this recurs, the disk may be failing.',
   'original-lost':
     'A masked page, as it was collected, failed its digest. No peer has those bytes, so its masked form is served.',
@@ -29,6 +34,7 @@ export const CAUSES: Record<Kind, string> = {
 export const KINDS = Object.keys(CAUSES) as Kind[];
 export const AU_KINDS: Kind[] = [
   ...ALARM_KINDS.filter((kind) => kind !== 'silent-peer'),
+  'storage-failing',
   'damage',
   'original-lost',
   'not-safe',
@@ -51,11 +57,12 @@ export interface Example {
   command?: string;
 }
 
-export function conditionsOf({ summary, standing, alarms }: Assessment): Kind[] {
+export function conditionsOf({ summary, standing, alarms, fault }: Assessment): Kind[] {
   const kinds: Kind[] = alarms.map(({ kind }) => kind);
+  if (fault) kinds.push('storage-failing');
   if (summary.damagedBodies > 0) kinds.push('damage');
   if (standing.state !== 'safe') kinds.push('not-safe');
-  if (hasFailedSync(summary)) kinds.push('sync-failing');
+  if (!summary.sealed && hasFailedSync(summary)) kinds.push('sync-failing');
   return kinds;
 }
 

@@ -54,6 +54,10 @@ export class Lookout {
     this.#note('store-failed', undefined);
     const away = (await volume.depotProblem())?.message;
     this.#note('volume-unavailable', volumeAvailable ? undefined : (away ?? volume.path));
+    const reasonOf = (cause: string): string | undefined =>
+      this.#surroundings.obstacles.ofNode.find((obstacle) => obstacle.cause === cause)?.reason;
+    this.#note('volume-read-only', reasonOf('storage'));
+    this.#note('not-member', reasonOf('not-member'));
     this.#lookAtPeers();
     if (!reach.hasHome) return;
     const space = await volume.space();

@@ -74,6 +74,8 @@ export class Metrics {
 
 function addStandings(sheet: Sheet, { board, surroundings }: Engine): void {
   const { sums, oldestVerifiedAt } = board;
+  sheet.gauge('quorate_safe', 'Whether `quorate status` says that all is safe.', board.isSafe);
+  sheet.tally('quorate_obstructed_aus', 'AUs with an obstacle of each cause.', 'cause', sums.obstructed);
   sheet.tally('quorate_aus', 'AUs in each state.', 'state', board.totals);
   sheet.tally('quorate_alarms', 'Open alarms of each kind.', 'kind', board.alarms.counts);
   sheet.gauge(
@@ -88,7 +90,7 @@ function addStandings(sheet: Sheet, { board, surroundings }: Engine): void {
   );
   sheet.gauge(
     'quorate_incomplete_aus',
-    'AUs with a failed sync, or that lack what peers hold.',
+    'AUs with a failed or unfinished collection, or that lack what peers hold.',
     sums.incomplete,
   );
   sheet.gauge('quorate_damaged_bodies', 'Bodies with known damage, not yet repaired.', sums.damagedBodies);

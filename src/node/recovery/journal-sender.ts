@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import type { Logger } from 'pino';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { hasProved } from '../../audit/ledger.ts';
 import type { PeerId } from '../../audit/messages.ts';
-import { inParallel } from '../../audit/packing.ts';
+import { inParallel, pagesOf } from '../../audit/packing.ts';
 import { messageOf } from '../../errors.ts';
 import type { Copy } from '../../network/journal-messages.ts';
 import type { Archive } from '../../store/archive.ts';
@@ -11,30 +11,69 @@ import { entriesAfter, entryHash } from '../../store/journal-files.ts';
 import { unseal } from '../../store/journal.ts';
 import { Turns } from '../../turns.ts';
 import { Coalesced } from '../coalesced.ts';
-import type { Members } from '../members.ts';
-import type { Parts } from './parts.ts';
+import { Notes, type SoftState } from '../soft-state.ts';
+import type { Surroundings } from '../surroundings.ts';
 
 const KEEPERS = 3;
 const PEERS_TRIED = 10;
 const PART_BYTES = 512 * 1024;
 const AUS_AT_ONCE = 4;
 
-/** Leaves the new part of an AU's journal with a few of its holders. */
+const NOTES_PER_READ = 200;
+const FIRST_RETRY_MS = 2000;
+/** What refuses so many journals in a row will refuse the rest, so they wait for the next try. */
+const REFUSALS_IN_A_ROW = 16;
+
+type Needs = Pick<Surroundings, 'members' | 'parts' | 'log' | 'state' | 'obstacles'>;
+
+/** For each AU whose journal a peer has taken, the time of the last audit in it. */
+export function keptJournalsIn(state: SoftState): Notes<number> {
+  return new Notes(state, 'journal-kept');
+}
+
+/** Leaves the new part of an AU's journal with a few of its holders. An AU whose journal none will take is not safe. */
 export class JournalSender {
-  readonly #members: Members;
-  readonly #parts: Parts;
-  readonly #log: Logger;
+  readonly #needs: Needs;
+  readonly #kept: Notes<number>;
   readonly #sendings = new Map<Archive, Coalesced>();
+  /** Those that no peer took, in the order in which they are to be tried again. */
+  readonly #refused = new Set<Archive>();
   readonly #turns = new Turns(AUS_AT_ONCE);
   readonly #stopping = new AbortController();
 
-  constructor(members: Members, parts: Parts, log: Logger) {
-    this.#members = members;
-    this.#parts = parts;
-    this.#log = log;
+  constructor(needs: Needs) {
+    this.#needs = needs;
+    this.#kept = keptJournalsIn(needs.state);
   }
 
-  /** Never rejects: what is not sent now goes after the next poll. */
+  /** Sends what an earlier run did not, and from then on tries again whatever is refused. */
+  async keepSending(archives: Archive[], longestGapMs: number): Promise<void> {
+    const { signal } = this.#stopping;
+    for (const page of pagesOf(archives, NOTES_PER_READ)) {
+      if (signal.aborted) return;
+      const keptAt = await this.#kept.getMany(page.map(({ brief }) => brief.id));
+      const owed = page.filter(
+        ({ summary: { id, ledger } }, index) =>
+          keptAt[index] !== ledger.auditedAt || this.#needs.obstacles.own('journal', id),
+      );
+      await inParallel(owed, AUS_AT_ONCE - 1, (archive) => this.send(archive));
+    }
+    for (
+      let gapMs = FIRST_RETRY_MS;
+      !signal.aborted;
+      gapMs = this.#refused.size > 0 ? 2 * gapMs : FIRST_RETRY_MS
+    ) {
+      await sleep(Math.min(gapMs, longestGapMs), undefined, { signal, ref: false }).catch(() => {});
+      let refusals = 0;
+      for (const archive of Array.from(this.#refused)) {
+        if (signal.aborted || refusals === REFUSALS_IN_A_ROW) break;
+        await this.send(archive);
+        refusals = this.#refused.has(archive) ? refusals + 1 : 0;
+      }
+    }
+  }
+
+  /** Never rejects. */
   async send(archive: Archive): Promise<void> {
     const sending =
       this.#sendings.get(archive) ?? new Coalesced(() => this.#turns.run(() => this.#sendNow(archive)));
@@ -49,7 +88,8 @@ export class JournalSender {
   }
 
   async #sendNow(archive: Archive): Promise<void> {
-    const members = this.#members;
+    const { members, log } = this.#needs;
+    const { signal } = this.#stopping;
     const { id, ledger } = archive.summary;
     // The order is fixed, so the same few peers keep it, and only what is new has to travel.
     const rank = (peer: PeerId): string =>
@@ -59,22 +99,48 @@ export class JournalSender {
       .map((peer) => ({ peer, rank: rank(peer) }))
       .sort((a, b) => (a.rank < b.rank ? -1 : 1))
       .slice(0, PEERS_TRIED);
+    const refusals: string[] = [];
+    let isKept = false;
     await inParallel(Array.from({ length: KEEPERS }), KEEPERS, async () => {
-      for (let next = peers.shift(); next && !this.#stopping.signal.aborted; next = peers.shift()) {
+      for (let next = peers.shift(); next && !signal.aborted; next = peers.shift()) {
         try {
-          return await this.#sendTo(next.peer, archive);
+          await this.#sendTo(next.peer, archive);
+          return void (isKept = true);
         } catch (error) {
-          if (!this.#stopping.signal.aborted)
-            this.#log.info({ au: id, cause: messageOf(error) }, 'could not leave the journal with a peer');
+          if (signal.aborted) return;
+          refusals.push(messageOf(error));
+          log.info({ au: id, cause: messageOf(error) }, 'could not leave the journal with a peer');
         }
       }
     });
+    if (!signal.aborted)
+      await this.#note(archive, isKept ? ledger.auditedAt : undefined, isKept ? [] : refusals);
+  }
+
+  async #note(archive: Archive, keptAt: number | undefined, refusals: string[]): Promise<void> {
+    const { obstacles } = this.#needs;
+    const { id, removed } = archive.brief;
+    this.#refused.delete(archive);
+    if (refusals.length > 0 && !removed) {
+      this.#refused.add(archive);
+      const told = refusals.sort().slice(0, KEEPERS).join(' ');
+      return obstacles.met(
+        'journal',
+        id,
+        `No peer keeps its current journal, which a recovery needs. ${told}`,
+      );
+    }
+    await obstacles.passed('journal', id);
+    // A note that cannot be saved only means that the journal is offered again at the next start.
+    if (removed) await this.#kept.del(id).catch(() => {});
+    else if (keptAt !== undefined) await this.#kept.put(id, keptAt).catch(() => {});
   }
 
   async #sendTo(peer: PeerId, archive: Archive): Promise<void> {
+    const { members, parts } = this.#needs;
     const au = archive.summary.id;
     const { signal } = this.#stopping;
-    const { copies } = await this.#members.calls.askKeeper(peer, { type: 'list', au }, signal);
+    const { copies } = await members.calls.askKeeper(peer, { type: 'list', au }, signal);
     let copy: Pick<Copy, 'chain' | 'parts' | 'seq' | 'hash'> = {
       chain: randomBytes(8).toString('hex'),
       parts: 0,
@@ -88,8 +154,8 @@ export class JournalSender {
     let bytes = 0;
     const flush = async (): Promise<void> => {
       const { entry, hash } = unseal(entries.at(-1)!);
-      const data = await this.#parts.pack(au, entries, copy.hash);
-      await this.#members.calls.askKeeper(
+      const data = await parts.pack(au, entries, copy.hash);
+      await members.calls.askKeeper(
         peer,
         { type: 'put', au, chain: copy.chain, part: copy.parts++, seq: entry.seq, hash, data },
         signal,

@@ -147,7 +147,10 @@ export class Keeper {
       cost -
       bytesOf(stale);
     if (used > this.#options.quotaBytes)
-      throw new QuorateError('conflict', 'Its quota for your journals is used up.');
+      throw new QuorateError(
+        'conflict',
+        'Its quota for your journals is used up: its operator can raise journalQuotaMiB.',
+      );
 
     for (const old of stale) await this.#drop(db, copyKey(owner, old));
     const kept: Kept = {

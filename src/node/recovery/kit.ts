@@ -16,6 +16,7 @@ import { lockHome } from '../lock.ts';
 import { recordIn } from '../tenancy/record.ts';
 import { decrypt, encrypt } from './cipher.ts';
 import { kitFilesOf, restoreKitFiles } from './kit-files.ts';
+import { beginRecovery } from './wipe.ts';
 
 const FORMAT = 'quorate-kit-1';
 const MAX_KIT_BYTES = 32 * 1024 * 1024;
@@ -101,7 +102,7 @@ export async function recover(options: KitOptions): Promise<Kit> {
   const unlock = await lockHome(home);
   try {
     const whole = await whatIsWhole(home, key);
-    await writeFileDurably(home.recovering, `${Date.now()}\n`);
+    await beginRecovery(home);
     await restoreKitFiles(home, kit.files);
     // What the home still has is newer than the kit, and is kept. Settings beside neither key nor roster are not yet the node's.
     const hasConfig =

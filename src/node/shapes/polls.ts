@@ -34,6 +34,7 @@ export const polled = z.object({
   voteBytes: count,
   repairBytes: count,
   repairs: z.array(restoration).describe('The first 100.'),
+  damagedPeers: z.array(z.string()).describe('The voters that reported damage. Each repairs its own copy.'),
   absent: z.array(peerReason),
   refusals: z.array(peerReason),
 });
@@ -51,6 +52,7 @@ export const pollDetail = polled.omit({ id: true, pollId: true }).extend({
       name: z.string(),
       peerId: z.string(),
       complete: z.boolean().describe('It proved every current version, and reported no damage.'),
+      untested: z.boolean().describe('Only damage here kept it from being complete.'),
       statement: z
         .object({
           at: time,

@@ -1,6 +1,6 @@
 /** Whether AUs are safe. */
 import { z } from 'zod';
-import { CAUSES, STATES } from '../../audit/standing.ts';
+import { CAUSES, OBSTACLES, STATES } from '../../audit/standing.ts';
 import { settings, syncCounts } from './collecting.ts';
 import { count, next, time } from './common.ts';
 import { outcome, pollKind } from './polls.ts';
@@ -42,6 +42,7 @@ export const au = auStatus.extend({
   versions: count,
   bytes: count.describe('The total length of its distinct bodies, history included.'),
   lacking: count.describe('Versions that most peers hold, and that its last full poll could not get.'),
+  unfinished: z.string().optional().describe('Which sync or import began, and has not come to its end.'),
   lastSync: z.object({ at: time, ...syncCounts, error: z.string().optional() }).optional(),
   lastPoll: z.object({ id: z.string(), at: time, kind: pollKind, outcome }).optional(),
 });
@@ -52,9 +53,9 @@ export const copy = z.object({
   institution: z.string(),
   self: z.boolean(),
   evidence: z
-    .enum(['verified', 'attested', 'outdated', 'incomplete', 'claimed'])
+    .enum(['verified', 'attested', 'outdated', 'untested', 'incomplete', 'claimed'])
     .describe(
-      'verified: proved to this node. attested: proved to a peer, on its word. outdated: its proof has expired, or is older than the content. incomplete: it was damaged or lacked versions. claimed: never proved. Only a verified copy counts.',
+      'verified: proved to this node. attested: proved to a peer, on its word. outdated: its proof has expired, or is older than the content. untested: damage here kept this node from testing all of it. incomplete: it was damaged or lacked versions. claimed: never proved. Only a verified copy counts.',
     ),
   at: time.optional().describe('When the evidence was made.'),
   attestedBy: z
@@ -98,13 +99,20 @@ export const status = z.object({
   institution: z.string(),
   safe: z
     .boolean()
-    .describe('Every AU here is safe, the volume is available and has room, and no alarm is open.'),
+    .describe(
+      'Every AU here is safe, the volume is available and has room, and there is no obstacle or open alarm.',
+    ),
   paused: z.boolean(),
   recovering: z.boolean().describe('Some members have yet to say which of its journals they keep.'),
   volumeAvailable: z.boolean(),
   diskLow: z.boolean().describe('Free space is below the floor, so nothing is collected.'),
+  obstacles: z
+    .array(z.object({ cause: z.enum(OBSTACLES), reason: z.string(), command: z.string() }))
+    .describe('What keeps the whole node from writing, or from being repaired.'),
   alarms: count,
-  incomplete: count.describe('AUs whose last sync failed or left resources out, or that are `lacking`.'),
+  incomplete: count.describe(
+    'AUs whose last sync failed or left resources out, or that are `unfinished` or `lacking`.',
+  ),
   policy,
   totals,
   resources: count,
@@ -141,6 +149,7 @@ const memberStatus = z.object({
       oldestVerifiedAt: true,
     })
     .extend({
+      obstacles: z.array(z.enum(OBSTACLES)),
       worst: z
         .array(z.object({ id: z.string().nullable(), state, cause }))
         .describe(

@@ -30,6 +30,9 @@ export const ADVICE: Record<AlarmKind, string> = {
 
 export const ALARM_KINDS = Object.keys(ADVICE) as AlarmKind[];
 
+/** What to run about an obstacle that stands for the whole node. */
+export const NODE_COMMANDS = { storage: 'quorate doctor', 'not-member': 'quorate network' };
+
 /** An id may come from a peer's offer, and a command is there to be pasted into a shell. */
 function quoted(word: string): string {
   return /^[\w.,:/@+-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
@@ -61,7 +64,7 @@ export function explain(
   standing: Standing,
   policy: Policy,
   spreadOf: () => Spread,
-  outage: string = 'It is unavailable.',
+  obstacle: string = 'It is unavailable.',
 ): { reason?: string; command?: string } {
   if (!standing.cause) return {};
   const poll = command('poll', id);
@@ -73,7 +76,10 @@ export function explain(
   };
   const words: Record<Cause, () => [string, string]> = {
     damage: () => ['It has damage that is not yet repaired.', poll],
-    unavailable: () => [outage, 'quorate doctor'],
+    unavailable: () => [obstacle, 'quorate doctor'],
+    storage: () => [obstacle, poll],
+    'not-member': () => [obstacle, NODE_COMMANDS['not-member']],
+    journal: () => [obstacle, poll],
     'never-polled': () => ['It has never been through a full poll.', poll],
     expired: () => ['Its last full poll is too old to count.', poll],
     alarm: () => ['It has an open alarm.', `quorate alarms --au=${quoted(id)}`],

@@ -10,6 +10,7 @@ import { byText, sorted, valuesAfter, type Sorted } from '../sorted.ts';
 import type { Surroundings } from '../surroundings.ts';
 import { AlarmIndex, openAlarm, type OpenAlarm } from './alarm-index.ts';
 import { Assessment } from './assessment.ts';
+import type { Obstacle } from './obstacles.ts';
 import { pollSummaryOf } from './poll-names.ts';
 import { Reach } from './reach.ts';
 import { Sums } from './sums.ts';
@@ -36,11 +37,13 @@ export class Board {
   readonly #byState = STATES.map(() => sorted<string, Assessment>(byText));
   readonly #byExpiry = inOrderOf(({ standing }) => standing.holdsUntil);
   readonly #byAge = inOrderOf(({ standing }) => standing.verifiedAt!);
+  readonly #syncing = new Set<string>();
   readonly #timer: NodeJS.Timeout;
   #reach: Reach | undefined;
   #reaching: Promise<Reach> | undefined;
   #silentPeers: OpenAlarm[] = [];
   #institutions: ReadonlyMap<string, string> | undefined;
+  #obstacles: readonly Obstacle[] | undefined;
   #assessedAt = 0;
   #assessingAll = Promise.resolve();
 
@@ -60,19 +63,27 @@ export class Board {
   /** Call it before reading: it takes in what the clock, the volume and the roster have changed. */
   async current(): Promise<this> {
     const { volume } = this.#store;
-    const [reach, isAvailable, space] = await Promise.all([
+    const [reach, isAvailable, space, writeProblem] = await Promise.all([
       (this.#reaching ??= Reach.of(this.#store, this.#reach).finally(() => (this.#reaching = undefined))),
       volume.isAvailable(),
       volume.space().catch(() => undefined),
+      volume.writeProblem(),
     ]);
     this.volumeAvailable = isAvailable;
     this.diskLow = reach.hasHome && space !== undefined && space.freeBytes < Math.max(1, space.floorBytes);
-    const { members } = this.#surroundings;
+    const { members, obstacles } = this.#surroundings;
+    obstacles.setForNode({
+      storage: reach.hasHome ? writeProblem : undefined,
+      'not-member': members.disowners.verdict(),
+    });
     const [now, institutions] = [Date.now(), members.institutions()];
-    if (reach !== this.#reach || institutions !== this.#institutions || now < this.#assessedAt) {
+    const isAsItWas =
+      reach === this.#reach && institutions === this.#institutions && obstacles.ofNode === this.#obstacles;
+    if (!isAsItWas || now < this.#assessedAt) {
       const wereCutOff = this.reach.cutOff;
       this.#reach = reach;
       this.#institutions = institutions;
+      this.#obstacles = obstacles.ofNode;
       this.#assessedAt = now;
       this.#assessingAll = this.#assessingAll.then(async () => {
         await this.#assessAll();
@@ -104,6 +115,30 @@ export class Board {
     feed.publish({ type: 'au', id, state, happenings });
     for (const happening of happenings)
       if (happening.type === 'poll') feed.publish({ type: 'poll', poll: pollSummaryOf(archive, happening) });
+  }
+
+  /** A sync is no sign that anything is missing while it runs, but is if it stops before its end. */
+  async whileSyncing<T>(archive: Archive, sync: () => Promise<T>): Promise<T> {
+    const { id, lastSync, batchIsOpen } = archive.summary;
+    if (lastSync && !batchIsOpen) this.#syncing.add(id);
+    try {
+      return await sync();
+    } finally {
+      if (this.#syncing.delete(id) && archive.summary.batchIsOpen) this.changed(archive, []);
+    }
+  }
+
+  isSyncing(id: string): boolean {
+    return this.#syncing.has(id);
+  }
+
+  /** Every AU is safe, and nothing else is wrong with the node. */
+  get isSafe(): boolean {
+    const { obstacles } = this.#surroundings;
+    const isHindered = !this.volumeAvailable || this.diskLow || obstacles.ofNode.length > 0;
+    // A node that is recovering may have yet to learn of AUs that it has lost.
+    if (isHindered || this.#surroundings.isRecovering()) return false;
+    return this.alarms.size === 0 && this.totals.safe === this.size;
   }
 
   get reach(): Reach {
@@ -159,7 +194,9 @@ export class Board {
     const { id, removed } = archive.brief;
     const now = Date.now();
     const before = this.#byId.get(id);
-    const after = removed ? undefined : new Assessment(archive, this.#surroundings, this.reach, now);
+    const after = removed
+      ? undefined
+      : new Assessment(archive, this.#surroundings, this.reach, now, this.#syncing.has(id));
     this.#assessedAt = Math.max(this.#assessedAt, now);
     if (before) this.#file(before, -1);
     if (after) this.#file(after, 1);
@@ -175,6 +212,6 @@ export class Board {
     place(this.#byState[STATES.indexOf(standing.state)]!, brief.id, entry);
     if (standing.holdsUntil < Infinity) place(this.#byExpiry, entry, undefined);
     if (standing.verifiedAt !== undefined) place(this.#byAge, entry, undefined);
-    this.sums.count(brief.summary, sign);
+    this.sums.count(entry, sign);
   }
 }

@@ -26,7 +26,7 @@ export function holdersOf({ id, ledger }: Summary, members: Members): PeerId[] {
 export async function copiesOf(engine: Engine, entries: Assessment[], ask: boolean): Promise<Copy[][]> {
   const words = entries.map((): Words => new Map());
   if (ask) await hear(engine.surroundings.members, entries, words);
-  return entries.map(({ summary }, index) => copiesIn(engine, summary, words[index]!));
+  return entries.map((entry, index) => copiesIn(engine, entry, words[index]!));
 }
 
 /** An id goes only to members that hold the AU. One that does not answer is left out. */
@@ -45,11 +45,8 @@ async function hear(members: Members, entries: Assessment[], words: Words[]): Pr
   });
 }
 
-function copiesIn(
-  { board, surroundings: { members, config } }: Engine,
-  summary: Summary,
-  words: Words,
-): Copy[] {
+function copiesIn({ surroundings: { members, config } }: Engine, entry: Assessment, words: Words): Copy[] {
+  const { summary } = entry;
   const { ledger } = summary;
   const { policy } = config.audit;
   const now = Date.now();
@@ -88,9 +85,14 @@ function copiesIn(
       if (isVerified(peer)) return describe(peer, 'verified', proof!.at);
       const attestedAt = Math.max(...(attestations.get(peer) ?? []).map(({ at }) => at));
       if (attestedAt > (proof?.at ?? 0)) return describe(peer, 'attested', attestedAt);
-      return describe(peer, !proof ? 'claimed' : proof.complete ? 'outdated' : 'incomplete', proof?.at);
+      if (!proof) return describe(peer, 'claimed', undefined);
+      return describe(
+        peer,
+        proof.complete ? 'outdated' : proof.isUntested ? 'untested' : 'incomplete',
+        proof.at,
+      );
     });
-  const condition = conditionOf(summary, board.reach.outageOf(summary.id) === undefined);
+  const condition = conditionOf(summary, entry);
   const unverified = condition.isDamaged
     ? 'incomplete'
     : ledger.auditedAt === undefined

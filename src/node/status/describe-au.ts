@@ -23,7 +23,7 @@ export async function failuresOf({ summary }: Archive, { failures }: Surrounding
 }
 
 export function auStatusOf(
-  { summary, standing, outage }: Assessment,
+  { summary, standing, outage, obstacle }: Assessment,
   { members, config }: Surroundings,
 ): AuStatus {
   const { id, title } = summary;
@@ -38,7 +38,13 @@ export function auStatusOf(
     title,
     state,
     cause,
-    ...explain(id, standing, config.audit.policy, spread, outage),
+    ...explain(
+      id,
+      standing,
+      config.audit.policy,
+      spread,
+      cause === 'unavailable' ? outage : obstacle?.reason,
+    ),
     verifiedCopies,
     institutions,
     willingRepairers,
@@ -67,6 +73,7 @@ export function auOf(entry: Assessment, surroundings: Surroundings): Au {
     versions,
     bytes,
     lacking,
+    unfinished: entry.unfinished,
     lastSync: lastSync && { ...lastSync, at: isoTime(lastSync.at) },
     lastPoll: lastPoll && {
       ...lastPoll,

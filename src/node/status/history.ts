@@ -1,7 +1,7 @@
 /** What has happened to an AU, in sentences. */
 import type { Archive } from '../../store/archive.ts';
 import type { Happening } from '../../store/happenings.ts';
-import { counted, grouped, triggerInWords } from '../../words.ts';
+import { counted, grouped, peerDamageInWords, triggerInWords } from '../../words.ts';
 import type { Members } from '../members.ts';
 import { pageOfRows } from '../paging.ts';
 import type { HistoryEvent, Paging } from '../shapes.ts';
@@ -64,12 +64,20 @@ function tell(happening: Happening, members: Members): [string, boolean] {
     }
     case 'poll': {
       const { kind, outcome, votes } = happening;
+      const damaged = happening.damagedPeers.map((peer) => members.nameOf(peer));
       const turnout = kind === 'local' ? '' : `, with ${counted(votes, 'vote')}`;
-      return [`A ${kind} poll: ${outcome}${turnout}.`, outcome !== 'agreed' && outcome !== 'repaired'];
+      const text = [`A ${kind} poll: ${outcome}${turnout}.`, ...peerDamageInWords(damaged)].join(' ');
+      return [text, damaged.length > 0 || (outcome !== 'agreed' && outcome !== 'repaired')];
     }
     case 'vote': {
-      const copy = happening.complete ? 'its copy was verified' : 'its copy was not whole';
-      return [`Voted in a poll by ${members.nameOf(happening.peer)}: ${copy}.`, !happening.complete];
+      const { complete, isUntested, isDamagedThere } = happening;
+      const findings: [boolean | undefined, string][] = [
+        [complete, 'its copy was verified'],
+        [isDamagedThere, 'it reported damage to its copy'],
+        [isUntested, "damage to this node's own copy kept it from testing the other"],
+      ];
+      const copy = findings.find(([holds]) => holds)?.[1] ?? 'the two copies differed';
+      return [`Voted in a poll by ${members.nameOf(happening.peer)}: ${copy}.`, !complete];
     }
     case 'withdrawal':
       return [`${members.nameOf(happening.peer)} no longer holds it.`, true];

@@ -45,6 +45,7 @@ export async function answerStatus(
       recovering,
       volumeAvailable,
       diskLow,
+      obstacles: status.obstacles.map(({ cause }) => cause),
       alarms,
       policy,
       totals,
@@ -75,27 +76,27 @@ export async function networkOf(engine: Engine): Promise<Network> {
   const all = members
     .list()
     .map(({ name, peerId, institution, self }): MemberStatus => ({ name, peerId, institution, self }));
-  await inParallel(all, MEMBERS_AT_ONCE, async (member) => {
-    const { peerId, self } = member;
+  const others = all.filter(({ self }) => !self);
+  await inParallel(others, MEMBERS_AT_ONCE, async (member) => {
     try {
-      member.report = (
-        await (self
-          ? answerStatus(engine, peerId, { aus: [] })
-          : members.calls.askStatus(peerId, { aus: [] }))
-      ).report;
+      member.report = (await members.calls.askStatus(member.peerId, { aus: [] })).report;
     } catch (error) {
       member.failure = messageOf(error);
     }
   });
+  // Last, since the others may just have told this node that it is no member.
+  const own = all.find(({ self }) => self);
+  if (own) own.report = (await answerStatus(engine, members.self, { aus: [] })).report;
   const reports = all.flatMap(({ report }) => report ?? []);
   const sum = (state: (typeof STATES)[number]): number =>
     reports.reduce((count, { totals }) => count + totals[state], 0);
   return {
-    verdict: reports.some(({ safe }) => !safe)
-      ? 'not-safe'
-      : reports.length < all.length
-        ? 'unknown'
-        : 'safe',
+    verdict:
+      !own || reports.some(({ safe }) => !safe)
+        ? 'not-safe'
+        : reports.length < all.length
+          ? 'unknown'
+          : 'safe',
     totals: Object.fromEntries(STATES.map((state) => [state, sum(state)])) as Network['totals'],
     members: all,
   };

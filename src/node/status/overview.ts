@@ -5,6 +5,7 @@ import type { Engine } from '../engine.ts';
 import { pageFitting, type Page } from '../paging.ts';
 import type * as shapes from '../shapes.ts';
 import { isoTime } from '../times.ts';
+import { NODE_COMMANDS } from './advice.ts';
 import type { Assessment } from './assessment.ts';
 import { rankOf, type Board } from './board.ts';
 import { copiesOf } from './copies.ts';
@@ -39,7 +40,7 @@ function policyOf({ evidenceMs, ...counts }: Policy): shapes.Policy {
 /** It has no time of its own in it, so two answers differ only if something has changed. */
 export async function statusOf(engine: Engine, filter: AuFilter): Promise<shapes.Status> {
   const { surroundings } = engine;
-  const { membership, members, paused, config } = surroundings;
+  const { membership, members, paused, config, obstacles } = surroundings;
   const board = await engine.board.current();
   const { page, next } = await worstFirst(board, filter);
   const { totals, sums, volumeAvailable, diskLow, oldestVerifiedAt } = board;
@@ -48,12 +49,16 @@ export async function statusOf(engine: Engine, filter: AuFilter): Promise<shapes
     name: membership.name,
     peerId: membership.self,
     institution: members.institutionOf(members.self) ?? membership.name,
-    // A node that is recovering may have yet to learn of AUs that it has lost.
-    safe: volumeAvailable && !diskLow && !recovering && board.alarms.size === 0 && totals.safe === board.size,
+    safe: board.isSafe,
     paused,
     recovering,
     volumeAvailable,
     diskLow,
+    obstacles: obstacles.ofNode.map(({ cause, reason }) => ({
+      cause,
+      reason,
+      command: NODE_COMMANDS[cause],
+    })),
     alarms: board.alarms.size,
     incomplete: sums.incomplete,
     policy: policyOf(config.audit.policy),

@@ -84,12 +84,16 @@ async function pollAt(
       url: restoredUrls[index]!,
       from: from.map((peer) => members.nameOf(peer)),
     })),
+    damagedPeers: event.voters.flatMap(({ peer, finding }) =>
+      finding.damaged > 0 ? members.nameOf(peer) : [],
+    ),
     absent: named(absent),
     refusals: named(refusals),
-    voters: event.voters.map(({ peer, complete, finding, signature }) => ({
+    voters: event.voters.map(({ peer, complete, isUntested = false, finding, signature }) => ({
       name: members.nameOf(peer),
       peerId: peer,
       complete,
+      untested: isUntested,
       statement: { ...finding, at: isoTime(finding.at), signature },
     })),
   };

@@ -8,6 +8,7 @@ import { Library } from '../plugins/library.ts';
 import { nameOf } from '../plugins/parameters.ts';
 import { readerOf } from '../plugins/template.ts';
 import type { Holdings } from '../shapes.ts';
+import { hasGaps } from '../status/gaps.ts';
 import { importerOf } from '../transfer/importer.ts';
 import { FIRST_ISSUE, KBART_COLUMNS, LAST_ISSUE, type Kbart } from './kbart.ts';
 
@@ -16,7 +17,7 @@ const ABOUT_TITLE = KBART_COLUMNS.filter((column) => !SPAN.includes(column));
 
 /** Years that follow one another, and are held alike, are one row. */
 export async function holdingsOf(
-  { store, surroundings }: Engine,
+  { store, board, surroundings }: Engine,
   collection: string | undefined,
 ): Promise<Holdings> {
   const recognise = await recogniserOf(await Library.open(surroundings.home));
@@ -28,7 +29,7 @@ export async function holdingsOf(
       omitted++;
       return;
     }
-    const row = rowOf(summary, summary.kbart ?? recognise(summary.source));
+    const row = rowOf(summary, summary.kbart ?? recognise(summary.source), board.isSyncing(summary.id));
     const key = ABOUT_TITLE.map((column) => row[column]).join('\t');
     if (!byTitle.get(key)?.push(row)) byTitle.set(key, [row]);
   });
@@ -52,15 +53,9 @@ async function recogniserOf(library: Library): Promise<(source: string) => Kbart
   };
 }
 
-function rowOf(
-  { id, title, open, lastSync, batchIsOpen, damagedBodies, ledger }: Summary,
-  kbart: Kbart,
-): Kbart {
-  const isWhole =
-    damagedBodies === 0 &&
-    !ledger.lacking &&
-    !lastSync?.failed &&
-    (lastSync ? !lastSync.error : !batchIsOpen);
+function rowOf(summary: Summary, kbart: Kbart, isSyncing: boolean): Kbart {
+  const { id, title, open, damagedBodies } = summary;
+  const isWhole = damagedBodies === 0 && !hasGaps(summary, isSyncing);
   // An embargo is the publisher's, and says nothing of what is here.
   const { embargo_info: _, ...known } = kbart;
   const isYearOfTitle = kbart.title_url && kbart.date_first_issue_online;

@@ -118,7 +118,7 @@ async function takeIn(
   report: Report,
 ): Promise<Import['counts']> {
   requireUnsealed(archive);
-  const inlet = await Import.begin(archive, maskOf(masksIn(archive.summary.source)));
+  const inlet = await Import.begin(archive, maskOf(masksIn(archive.summary.source)), name);
   const end = (error?: string): Promise<void> =>
     archive.record([{ type: 'import-end', name, ...inlet.counts, failed: report.failed, error }]);
   try {

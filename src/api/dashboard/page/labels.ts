@@ -1,5 +1,6 @@
 /** The words and marks for the API's names. Each has its own words and icon, so colour is never the only sign. */
 import type * as shapes from '../../../node/shapes.ts';
+import { peerDamageInWords } from '../../../words.ts';
 import { counted } from '../../../words.ts';
 import type { IconName } from './parts/icon.tsx';
 
@@ -34,13 +35,14 @@ export const EVIDENCE: Record<Evidence, Label> = {
   verified: label('Verified', 'good', 'check', 'Proved to this node in a poll. Only these count.'),
   attested: label('Attested', 'info', 'speech', 'Proved to a peer, on its word. Not counted.'),
   outdated: label('Outdated', 'warn', 'clock', 'Its proof has expired, or is older than the content.'),
+  untested: label('Untested', 'plain', 'question', 'Damage here kept this node from testing all of it.'),
   incomplete: label('Incomplete', 'bad', 'cross', 'It was damaged, or lacked versions.'),
   claimed: label('Claimed', 'plain', 'dashed', 'Said to be held, but never proved.'),
   none: label('None', 'plain', 'dash', 'No copy is known there.'),
 };
 
 export const OUTCOMES: Record<shapes.Polled['outcome'], Label> = {
-  agreed: label('Agreed', 'good', 'check', 'Nothing needed repair.'),
+  agreed: label('Agreed', 'good', 'check', 'This node’s copy needed no repair.'),
   repaired: label('Repaired', 'good', 'wrench', 'What was damaged or missing is whole again.'),
   inconclusive: label('Inconclusive', 'warn', 'question', 'The votes did not settle every URL. Poll again.'),
   'no-quorum': label('No quorum', 'warn', 'people', 'Too few peers voted for the poll to count.'),
@@ -52,6 +54,17 @@ export const OUTCOMES: Record<shapes.Polled['outcome'], Label> = {
   ),
   alarm: label('Alarm', 'bad', 'bell', 'It found a difference that a person must look at.'),
 };
+
+/** A poll that agreed may still have found damage at a peer. */
+export function outcomeLabel({
+  outcome,
+  damagedPeers,
+}: Pick<shapes.Polled, 'outcome' | 'damagedPeers'>): Label {
+  const is = OUTCOMES[outcome];
+  if (damagedPeers.length === 0) return is;
+  const meaning = [is.meaning, ...peerDamageInWords(damagedPeers)].join(' ');
+  return { ...is, meaning, ...(is.tone === 'good' && { tone: 'warn', icon: 'warning' }) };
+}
 
 export const VERDICTS: Record<keyof shapes.Polled['verdicts'], string> = {
   agreed: 'The voters hold the same bytes.',

@@ -5,7 +5,7 @@ import type { Job, Polled, Preview, Synced } from '../../../../node/shapes.ts';
 import { collapseInWords, counted, grouped, size } from '../../../../words.ts';
 import { post } from '../api.ts';
 import { useAction, type Work } from '../hooks.ts';
-import { OUTCOMES, spelled } from '../labels.ts';
+import { outcomeLabel, spelled } from '../labels.ts';
 import { linkTo, pathOf } from '../router.ts';
 import { useIsAdmin } from '../session.ts';
 import { Button } from './controls.tsx';
@@ -78,7 +78,7 @@ function SyncResult({ synced, isNew }: { synced: Synced; isNew: boolean }): VNod
 }
 
 function PollResult({ polled }: { polled: Polled }): VNode {
-  const { text, tone, icon, meaning } = OUTCOMES[polled.outcome];
+  const { text, tone, icon, meaning } = outcomeLabel(polled);
   return (
     <Notice tone={tone} icon={icon}>
       <strong>Poll ended: {text.toLowerCase()}.</strong> {meaning}{' '}

@@ -41,7 +41,7 @@ function Standing({ au, policy, isCurrent }: { au: AuDetail; policy?: Policy; is
   );
 }
 
-function Troubles({ au: { damaged, lacking, lastSync, volatile } }: { au: AuDetail }): VNode {
+function Troubles({ au: { damaged, lacking, lastSync, unfinished, volatile } }: { au: AuDetail }): VNode {
   return (
     <>
       {damaged.length > 0 && (
@@ -60,6 +60,11 @@ function Troubles({ au: { damaged, lacking, lastSync, volatile } }: { au: AuDeta
           <strong>The last sync left out {counted(lastSync.failed, 'resource')}.</strong> The next tries
           again.
           <Literals texts={lastSync.failures.slice(0, 100).map(({ url, reason }) => `${url}: ${reason}`)} />
+        </Notice>
+      )}
+      {unfinished && (
+        <Notice tone="warn" icon="warning">
+          <strong>It may be incomplete.</strong> <bdi>{unfinished}</bdi>
         </Notice>
       )}
       {lacking > 0 && (

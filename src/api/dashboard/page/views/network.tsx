@@ -1,7 +1,7 @@
 /** Every member's own verdict. Asking takes seconds, so it loads apart from the rest of the page. */
 import type { VNode } from 'preact';
 import type { MemberStatus, Network, Status } from '../../../../node/shapes.ts';
-import { counted, grouped } from '../../../../words.ts';
+import { counted, grouped, OBSTACLES_IN_WORDS } from '../../../../words.ts';
 import { ASKING_GAP_MS, useLive } from '../hooks.ts';
 import { label, policyInWords, spelled, stateLabel, STATES, totalOf, type Label } from '../labels.ts';
 import { Card, Loaded } from '../parts/layout.tsx';
@@ -32,6 +32,7 @@ function Details({ member: { report, failure, self }, own }: { member: MemberSta
     report.alarms > 0 && counted(report.alarms, 'alarm'),
     !report.volumeAvailable && 'volume unavailable',
     report.diskLow && 'disk nearly full',
+    ...report.obstacles.map((cause) => OBSTACLES_IN_WORDS[cause]),
     report.recovering && 'recovering',
     report.paused && 'paused',
   ];
@@ -70,7 +71,12 @@ export function NetworkCard({ own }: { own: Status }): VNode {
           <Table<MemberStatus>
             name="Each member’s own verdict"
             rows={members.map((member) =>
-              member.self ? { ...member, report: { ...own, worst: [] } } : member,
+              member.self
+                ? {
+                    ...member,
+                    report: { ...own, obstacles: own.obstacles.map(({ cause }) => cause), worst: [] },
+                  }
+                : member,
             )}
             keyOf={({ peerId }) => peerId}
             columns={[

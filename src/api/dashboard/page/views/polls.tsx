@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { PollDetail, PollSummary } from '../../../../node/shapes.ts';
 import { grouped, size } from '../../../../words.ts';
 import { useList, useLive } from '../hooks.ts';
-import { EVIDENCE, OUTCOMES, spelled, VERDICTS } from '../labels.ts';
+import { EVIDENCE, outcomeLabel, OUTCOMES, spelled, VERDICTS } from '../labels.ts';
 import { ChoiceFilter, choicesIn, useFilter } from '../parts/controls.tsx';
 import { Banner, Card, Empty, Facts, Heading, Loaded } from '../parts/layout.tsx';
 import { PagedTable, Table, type Column } from '../parts/table.tsx';
@@ -100,7 +100,7 @@ function Record({ poll }: { poll: PollDetail }): VNode {
   const seconds = (Date.parse(poll.at) - Date.parse(poll.startedAt)) / 1000;
   return (
     <>
-      <Banner is={OUTCOMES[poll.outcome]}>
+      <Banner is={outcomeLabel(poll)}>
         {poll.outcome === 'alarm' && <a href={withQuery('#/alarms', { au: poll.au })}>Review the alarms</a>}
       </Banner>
       <Facts
@@ -121,7 +121,12 @@ function Record({ poll }: { poll: PollDetail }): VNode {
         rows={poll.voters}
         columns={[
           ['Voter', ({ name }) => <bdi>{name}</bdi>],
-          ['Its copy', ({ complete }) => <Mark is={complete ? EVIDENCE.verified : EVIDENCE.incomplete} />],
+          [
+            'Its copy',
+            ({ complete, untested }) => (
+              <Mark is={EVIDENCE[complete ? 'verified' : untested ? 'untested' : 'incomplete']} />
+            ),
+          ],
           ['Holds', ({ statement }) => grouped(statement.held), 'number'],
           ['We proved', ({ statement }) => grouped(statement.proved), 'number'],
           ['Damaged', ({ statement }) => grouped(statement.damaged), 'number'],

@@ -20,6 +20,8 @@ export function verdictOf({ data, error, isCurrent }: Live<Status>, { state }: C
   const total = totalOf(totals);
   if (!data.volumeAvailable)
     return label('The storage volume is unavailable', 'bad', 'cross', 'Mount it, then run `quorate doctor`.');
+  const [obstacle] = data.obstacles;
+  if (obstacle) return label('This node cannot be repaired', 'bad', 'cross', obstacle.reason);
   if (totals.safe < total) {
     const short = total - totals.safe;
     const text = `${grouped(short)} of ${counted(total, 'AU')} ${short === 1 ? 'is' : 'are'} not safe`;

@@ -1,0 +1,31 @@
+/** Tells a member that has lost AUs with its catalog from one that never had any. */
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { namesIn, writeFileDurably } from '../../files.ts';
+import type { Membership } from '../../network/membership.ts';
+import { auKeyIn, folderNameOf } from '../../store/names.ts';
+import type { Home } from '../home.ts';
+import type { SoftState } from '../soft-state.ts';
+import { keptJournalsIn } from './journal-sender.ts';
+
+/** From then on the node is not safe until every member has said which of its journals it keeps. */
+export function beginRecovery(home: Home): Promise<void> {
+  return writeFileDurably(home.recovering, `${Date.now()}\n`);
+}
+
+/** Call it before the store is opened. A catalog knows of every AU, and a node makes its first before it can join. */
+export async function recoverIfWiped(
+  home: Home,
+  membership: Membership,
+  state: SoftState,
+  log: Logger,
+): Promise<void> {
+  if (membership.members().length < 2 || (await namesIn(home.catalog)).length > 0) return;
+  const held = new Set<string>();
+  for (const name of await namesIn(home.volume))
+    if (auKeyIn(name) && (await namesIn(join(home.volume, name))).length > 0) held.add(name);
+  const kept = [...(await keptJournalsIn(state).all()).keys()];
+  if (held.size > 0 && kept.every((id) => held.has(folderNameOf(id)))) return;
+  log.warn('the catalog is gone, and AUs with it: asking the members for their journals');
+  await beginRecovery(home);
+}
