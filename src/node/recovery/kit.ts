@@ -98,6 +98,8 @@ export async function recover(options: KitOptions): Promise<Kit> {
     if (!plain) throw new QuorateError('invalid', `That is not the passphrase of ${file}.`, remedy);
   }
   const { key, ...kit } = contentsOf(file, plain);
+  // Before the lock too, or the operator would be told to stop a node that is not the kit's.
+  await whatIsWhole(home, key);
   await mkdir(home.dir, { recursive: true, mode: 0o700 });
   const unlock = await lockHome(home);
   try {
