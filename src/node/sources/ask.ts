@@ -1,4 +1,5 @@
 /** A poll asks the source about the URLs that it finds in dispute. */
+import { join } from 'node:path';
 import { groupedBy, inParallel } from '../../audit/packing.ts';
 import type { SourceAnswer } from '../../audit/ports.ts';
 import { StandInError } from '../../collect/download.ts';
@@ -13,6 +14,9 @@ import { servedIn } from '../../store/rows.ts';
 import { failuresOf } from '../status/describe-au.ts';
 import { masksIn } from '../transfer/importer.ts';
 import { brokenPromisesIn, servedFileType } from './expected-type.ts';
+import { Gate } from './collapse/gate.ts';
+import { Pending } from './collapse/pending.ts';
+import { settleAnswers } from './collapse/settle.ts';
 import { mayVisit, visiting, type Arrival, type Trip } from './visit.ts';
 
 /** After this many URLs in a row get no answer, a poll takes the source to be gone. */
@@ -25,7 +29,7 @@ export async function askSource(
   trip: Trip,
 ): Promise<SourceAnswer[]> {
   const { summary, facilities } = archive;
-  const destination = new Collection(
+  const collection = new Collection(
     archive,
     undefined,
     summary.connections ?? trip.surroundings.config.connections,
@@ -39,7 +43,7 @@ export async function askSource(
   const promised = brokenPromisesIn(await failuresOf(archive, trip.surroundings));
   let silences = 0;
   let hasArrived = false;
-  const ask = async (arrival: Arrival, index: number): Promise<void> => {
+  const ask = async (arrival: Arrival, destination: Gate, index: number): Promise<void> => {
     const [urlKey, row] = [urlKeys[index]!, rows[index]!];
     const held = servedIn(row);
     const heldType = held && unlabelled(held.mediaType);
@@ -52,20 +56,21 @@ export async function askSource(
     });
     const digest = staged.versionDigest();
     if (!byUrl.get(urlKey)!.some(({ keep }) => keep.includes(digest))) await staged.discard();
-    // A sealed AU is mended from its source, but what it serves does not change.
-    else if (!summary.sealed) await staged.keep();
+    // An AU that is sealed or on hold is mended from its source, but what it serves does not change.
+    else if (!summary.sealed && !summary.hold) await staged.keep();
     else {
       const [found] = await versionsNamed(archive.rows, [{ urlKey, digest }]);
       await (found!.version ? staged.shelve() : staged.discard());
     }
     answers.set(urlKey, { digest });
   };
-  await visiting(summary, facilities.volume, trip, (arrival) => {
+  await visiting(summary, facilities.volume, trip, async (arrival) => {
     hasArrived = true;
-    return inParallel([...urlKeys.keys()], arrival.fetcher.connections, async (index) => {
+    const gate = new Gate(archive, collection, new Pending(join(arrival.scratch!, 'pending'), archive));
+    const asking = inParallel([...urlKeys.keys()], arrival.fetcher.connections, async (index) => {
       if (silences >= SILENCES_TOLERATED || !mayVisit(archive.summary)) return;
       try {
-        await ask(arrival, index);
+        await ask(arrival, gate, index);
         silences = 0;
       } catch (error) {
         if (!(error instanceof FetchError)) throw error;
@@ -74,11 +79,19 @@ export async function askSource(
         else if (!(error instanceof StandInError)) silences++;
       }
     });
+    try {
+      await asking.finally(() => gate.drain());
+      await settleAnswers(archive, gate, trip.signal);
+    } finally {
+      await gate.pending.close({ keepsChanges: false });
+    }
   })
     .catch((error: unknown) => {
       // A source that cannot be found, or gives no permission, has not answered.
       if (hasArrived || !(error instanceof QuorateError) || trip.signal.aborted) throw error;
     })
-    .finally(() => destination.drain());
+    .finally(() => collection.drain());
+  // A source under a hold confirms nothing.
+  if (archive.summary.hold) return questions.map(() => undefined);
   return questions.map(({ urlKey }) => answers.get(urlKey));
 }

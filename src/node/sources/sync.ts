@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Paused } from '../../collect/crawl/bookmarks.ts';
 import { nextOpening } from '../../collect/crawl/windows.ts';
@@ -144,9 +145,11 @@ export async function sync(
   }
 }
 
-/** Like a crawl's bookmarks, the changes that wait hold for one batch, under one set of rules. */
+/** Only a crawl goes on where it paused. Like its bookmarks, the changes that wait hold for one batch, under one set of rules. */
 function pendingOf(archive: Archive): Pending {
   const { id, definedAt, batch, source, rejects } = archive.summary;
-  const name = sha256(JSON.stringify([id, definedAt, batch, source, rejects]));
+  const name = isCrawl(source)
+    ? sha256(JSON.stringify([id, definedAt, batch, source, rejects]))
+    : randomUUID();
   return new Pending(join(archive.facilities.volume.scratch, `pending-${name}`), archive);
 }

@@ -48,7 +48,7 @@ export class Pending {
 
   async changesOf(urls: string[]): Promise<(Change[] | undefined)[]> {
     const keys = urls.map((url) => `c${url}`);
-    return ((await this.#database?.getMany(keys)) as (Change[] | undefined)[] | undefined) ?? [];
+    return this.#database ? this.#stored(this.#database.getMany<string, Change[]>(keys, {})) : [];
   }
 
   /** Each URL's changes take the place of those that it had. */
@@ -65,7 +65,7 @@ export class Pending {
   }
 
   async remove(urls: string[]): Promise<void> {
-    await this.#database?.batch(urls.map((url) => ({ type: 'del', key: `c${url}` })));
+    await this.#stored(this.#open().batch(urls.map((url) => ({ type: 'del', key: `c${url}` }))));
   }
 
   changes(): AsyncGenerator<[string, Change[]][]> {
@@ -109,8 +109,9 @@ export class Pending {
 
   async close({ keepsChanges }: { keepsChanges: boolean }): Promise<void> {
     if (!this.#database) return;
-    await this.#database.close();
-    if (!keepsChanges) await rm(this.#folder, { recursive: true, force: true });
+    // If the disk has failed, the sync says so, and the next start clears what is left.
+    await this.#database.close().catch(() => {});
+    if (!keepsChanges) await rm(this.#folder, { recursive: true, force: true }).catch(() => {});
   }
 
   #open(): Database {
