@@ -33,7 +33,7 @@ test('a hold makes a safe AU unsafe, shows everywhere, and lasts through a resta
   await node.json(['sync', AU], 3);
 
   const hook = await startReceiver();
-  onTestFinished(() => void hook.stop());
+  onTestFinished(hook.stop);
   await writeSecret(node, 'hook-url', hook.url);
   await node.configure({ alerts: { webhooks: [{ urlFile: 'hook-url' }], gap: '100ms', settle: '200ms' } });
   await node.restart();
