@@ -20,7 +20,7 @@ function dialingOf({ home, config: { sources } }: Surroundings, proxy: string | 
 }
 
 async function depotsOf(surroundings: Surroundings): Promise<DepotOptions> {
-  const { home, config, membership } = surroundings;
+  const { home, config, membership, tenancy } = surroundings;
   const all: Depot[] = [];
   for (const { name, path, s3 } of config.depots) {
     if (!s3) all.push(new DiskDepot(name, folderOfDepot(home, path!)));
@@ -35,11 +35,12 @@ async function depotsOf(surroundings: Surroundings): Promise<DepotOptions> {
       );
     }
   }
-  return { all, owner: membership.self, records: home.depots };
+  return { all, owner: membership.self, records: home.depots, claim: (depot) => tenancy.claimDepot(depot) };
 }
 
 export async function openStore(surroundings: Surroundings, reindex: boolean): Promise<Store> {
-  const { home, config, signer } = surroundings;
+  const { home, config, signer, tenancy } = surroundings;
+  await tenancy.claimOuterFolders();
   return Store.open({
     catalogPath: home.catalog,
     volumePath: home.volume,

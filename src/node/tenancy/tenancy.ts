@@ -6,7 +6,7 @@ import { realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { QuorateError } from '../../errors.ts';
 import { fileIdOf, isWithin, namesIn } from '../../files.ts';
-import { DepotError, type Depot } from '../../store/depots/depot.ts';
+import { DepotError, theDepot, type Depot } from '../../store/depots/depot.ts';
 import { VOLUME_MARKER } from '../../store/names.ts';
 import type { Home } from '../home.ts';
 import {
@@ -33,6 +33,8 @@ interface Refusal {
 export class Tenancy {
   readonly #home: Home;
   readonly #self: Tenant;
+  /** Depots are surveyed often, and must not be held up each time by a write that fails. */
+  readonly #unwritable = new WeakSet<Depot>();
   /** The record of the home that this one may be a copy of, until this one has been started. */
   #original: TenancyRecord | undefined;
 
@@ -89,11 +91,13 @@ export class Tenancy {
     const record = parseRecord(await depot.read(RECORD, 0, MAX_RECORD_BYTES));
     const refusal = await this.#refusalOf(depot.path, record);
     if (refusal)
-      throw new DepotError(`The depot at ${depot.place} is unavailable: ${refusal.problem}.`, refusal.remedy);
+      throw new DepotError(`${theDepot(depot)} is unavailable: ${refusal.problem}.`, refusal.remedy);
     const claim = await this.#claimOn(depot.path, record);
-    if (!claim) return;
+    if (!claim || this.#unwritable.has(depot)) return;
     const bytes = Buffer.from(textOf(claim));
-    await depot.put(RECORD, bytes.length, () => Promise.resolve(bytes)).catch(ignoreFullDisk);
+    await depot
+      .put(RECORD, bytes.length, () => Promise.resolve(bytes))
+      .catch(() => this.#unwritable.add(depot));
   }
 
   /** The home's folders that are links or mounts, and so may be another home's too. It throws if one is. */

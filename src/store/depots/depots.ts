@@ -24,6 +24,8 @@ export interface DepotOptions {
   owner: string;
   /** A folder with a file for each depot that has been used, so that one is missed if it leaves the settings. */
   records: string;
+  /** Throws for a depot that another home of the same node uses, which the marker cannot tell. */
+  claim?: (depot: Depot) => Promise<void>;
 }
 
 export interface DepotState {
@@ -244,7 +246,7 @@ export class Depots {
   }
 
   async #stateOf(name: string, isRecorded: boolean): Promise<DepotState> {
-    const { owner, records } = this.#options;
+    const { owner, records, claim } = this.#options;
     const [depot, record] = [this.all.find((each) => each.name === name), join(records, name)];
     if (!depot) {
       const remedy = `Put it back. If it holds nothing, or is lost for good, delete ${record}.`;
@@ -253,6 +255,7 @@ export class Depots {
     const { place } = depot;
     try {
       await requireOwn(depot, { owner, record, isRecorded });
+      await claim?.(depot);
       if (!isRecorded) {
         await mkdir(records, { recursive: true, mode: 0o700 });
         await writeFileDurably(record, `${place}\n`);
