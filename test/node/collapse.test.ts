@@ -141,14 +141,17 @@ test("a bot check in place of a repository's item pages is held back, and its fi
     for (let n = from; n < until; n++) {
       const file = `<meta name="citation_pdf_url" content="${repository.file(`/${n}.pdf`, `%PDF ${n}`)}">`;
       const page = repository.file(`/handle/1/${n}`, `<html>${file}<h1>${prose(`title ${n}`, 6)}</h1>`);
-      repository.put(n, dc('title', prose(`title ${n}`, 6)) + dc('identifier', page), date ? { date } : {});
+      repository.put(n, dc('identifier', page), date ? { date } : {});
     }
   };
   add(0, 10);
   const au = await collected(node, { url: repository.url });
   add(0, 12, Date.now());
   repository.intercept = (path, response) =>
-    path.startsWith('/handle/') && response.writeHead(200, { 'content-type': 'text/html' }).end(botCheck());
+    path.startsWith('/handle/') &&
+    response
+      .writeHead(200, { 'content-type': 'text/html' })
+      .end(`${botCheck()}<code>${Math.random()}</code>`);
   await au.expectHeld('copies');
   repository.intercept = undefined;
   await au.expectApplied({ failed: 0, deleted: 0 });

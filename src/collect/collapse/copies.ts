@@ -186,7 +186,7 @@ function isEffaced(
 ): boolean {
   if (!before) return true;
   const ownKept = sharedBy(own, before);
-  if (ownKept > 0 && isDescribed) return false;
+  if (isDescribed) return ownKept === 0;
   const lost = partOf(before, (term) => !wasShared(term) && !says(wording, term));
   if (lost.phrases.size >= SHARERS + 2 * own.phrases.size + 10 * ownKept) return true;
   if (ownKept > 0) return false;
