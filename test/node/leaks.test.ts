@@ -1,12 +1,13 @@
 // A member gets from its peers only what it proved it had, and only what its operator chose.
 import { readFile, rm } from 'node:fs/promises';
 import { describe, expect, it } from 'vitest';
+import { repairProtocol } from '../../src/network/audit-messages.ts';
 import { urlKeyOf, versionDigestOf } from '../../src/store/digests.ts';
 import { segmentsIn, sha256 } from '../support/disk.ts';
 import { impersonate } from '../support/impostor.ts';
 import type { TestNode } from '../support/nodes.ts';
 import { AU, collect, scene, smallFiles } from '../support/scene.ts';
-import { repairProtocol } from '../../src/network/audit-messages.ts';
+import { storeOf } from '../support/stores.ts';
 
 async function diskOf({ home }: TestNode) {
   return Buffer.concat(await Promise.all((await segmentsIn(home)).map((path) => readFile(path))));
@@ -84,4 +85,22 @@ describe.each([
       expect((await diskOf(node)).includes('left out')).toBe(false);
     }
   });
+});
+
+it('takes no later version of a file that it holds and has left out, from peers or from the source', async () => {
+  const { nodes, source } = await scene(
+    3,
+    { ...smallFiles(5), '8.bin': Buffer.from('first') },
+    { open: true },
+  );
+  const [node, ...peers] = nodes;
+  const store = await storeOf(node);
+  await store.archive(AU)!.redefine((au) => ({ source: `${au.source}#exclude=*/8.bin` }));
+  await store.close();
+  await node.start();
+  source.put('8.bin', 'left out');
+  for (const { client } of peers) await client.sync(AU);
+  await node.client.poll(AU);
+  expect((await diskOf(node)).includes('left out')).toBe(false);
+  expect(await node.client.alarms()).toEqual([]);
 });

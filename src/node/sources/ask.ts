@@ -4,6 +4,7 @@ import { groupedBy, inParallel } from '../../audit/packing.ts';
 import type { SourceAnswer } from '../../audit/ports.ts';
 import { StandInError } from '../../collect/download.ts';
 import { FetchError } from '../../collect/fetch-error.ts';
+import { leftOutBy } from '../../collect/left-out.ts';
 import { maskOf } from '../../collect/mask/mask.ts';
 import { QuorateError } from '../../errors.ts';
 import type { Archive } from '../../store/archive.ts';
@@ -41,6 +42,7 @@ export async function askSource(
   const rows = await archive.rows.get('url', urlKeys);
   const answers = new Map<string, SourceAnswer>();
   const promised = brokenPromisesIn(await failuresOf(archive, trip.surroundings));
+  const leavesOut = leftOutBy(summary.source);
   let silences = 0;
   let hasArrived = false;
   const ask = async (arrival: Arrival, destination: Gate, index: number): Promise<void> => {
@@ -56,8 +58,8 @@ export async function askSource(
     });
     const digest = staged.versionDigest();
     if (!byUrl.get(urlKey)!.some(({ keep }) => keep.includes(digest))) await staged.discard();
-    // An AU that is sealed or on hold is mended from its source, but what it serves does not change.
-    else if (!summary.sealed && !summary.hold) await staged.keep();
+    // What is sealed, on hold or no longer chosen is mended from the source, but what is served does not change.
+    else if (!summary.sealed && !summary.hold && !leavesOut?.(row.url, summary.source)) await staged.keep();
     else {
       const [found] = await versionsNamed(archive.rows, [{ urlKey, digest }]);
       await (found!.version ? staged.shelve() : staged.discard());
