@@ -1,8 +1,7 @@
 /** Adding AUs, and changing their settings. */
 import { isDeepStrictEqual } from 'node:util';
 import { Channel, PeerError } from '../audit/channel.ts';
-import { coveredBy } from '../audit/grants.ts';
-import { grantOf, hasGrant } from '../audit/ledger.ts';
+import { hasGrant } from '../audit/ledger.ts';
 import type { PeerId } from '../audit/messages.ts';
 import { checkedRules } from '../collect/crawl/rules.ts';
 import { choosesScope, formatLocator, isCrawl, parseLocator, type Choice } from '../collect/locator.ts';
@@ -10,6 +9,7 @@ import { normalizePattern } from '../collect/scope.ts';
 import { normalizeUrl, originOf } from '../collect/url.ts';
 import { QuorateError } from '../errors.ts';
 import type { Archive } from '../store/archive.ts';
+import { bequeath } from '../store/heirs.ts';
 import type { Definition } from '../store/journal.ts';
 import { changed } from './collections.ts';
 import type { Engine } from './engine.ts';
@@ -218,10 +218,8 @@ export async function passOnGrants(
   }
   let count = 0;
   for (const archive of archives) {
-    const { ledger } = archive.summary;
-    if (!hasGrant(ledger, lost[0]!)) continue;
-    const grant = { proved: [], inherited: coveredBy(grantOf(ledger, lost[0]!)) };
-    await archive.record([{ type: 'grant', peer: heir, grant }]);
+    if (!hasGrant(archive.summary.ledger, lost[0]!)) continue;
+    await bequeath(archive, lost[0]!, heir, members);
     count++;
   }
   return count;

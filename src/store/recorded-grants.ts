@@ -1,11 +1,11 @@
 /**
  * Grants as journals have them. Those of 0.1.0 also list versions that a peer `earned` without proving them, which now
- * count for nothing.
+ * count for nothing, but for empty ones: 0.1.0 recorded no proof of those, so an heir could get them in no other way.
  */
 import { coveredBy, merged, NO_GRANT, type Grant } from '../audit/grants.ts';
 import type { PeerId } from '../audit/messages.ts';
 import type { Peers } from '../audit/ports.ts';
-import { contains, intersection, NO_RANGES, union, type Ranges } from '../audit/ranges.ts';
+import { contains, intersection, NO_RANGES, rangesOf, union, type Ranges } from '../audit/ranges.ts';
 import type { JournalEvent } from './journal.ts';
 
 export interface RecordedGrant {
@@ -30,6 +30,7 @@ export class GrantHistory {
   readonly grants = new Map<PeerId, Grant>();
   /** All that 0.1.0 would have supplied to each peer. */
   readonly #supplied = new Map<PeerId, Ranges>();
+  readonly #emptyOrdinals = new Set<number>();
   readonly #roster: Roster;
 
   constructor(roster: Roster) {
@@ -38,6 +39,8 @@ export class GrantHistory {
 
   add(events: JournalEvent[]): void {
     for (const event of events) {
+      if (event.type === 'observe' && event.version?.length === 0)
+        this.#emptyOrdinals.add(event.version.ordinal);
       if (event.type !== 'grant') continue;
       const { peer } = event;
       const recorded: RecordedGrant = event.grant;
@@ -50,13 +53,19 @@ export class GrantHistory {
     }
   }
 
+  /** What passes to the heir of a key. */
+  bequestOf(lost: PeerId): Ranges {
+    const empty = intersection(this.#supplied.get(lost) ?? NO_RANGES, rangesOf([...this.#emptyOrdinals]));
+    return union(coveredBy(this.grants.get(lost) ?? NO_GRANT), empty);
+  }
+
   /** The lost key had just that grant, and a steward removed it. Where several keys fit, it is what all of them proved. */
   #provedByLostKey(heir: PeerId, bequest: Ranges): Ranges {
     const fitting = [...this.#supplied].flatMap(([peer, supplied]) =>
       peer !== heir && contains(supplied, bequest) && contains(bequest, supplied) ? peer : [],
     );
     const removed = fitting.filter((peer) => !this.#roster.isMember(peer));
-    const proofs = (removed.length > 0 ? removed : fitting).map((peer) => coveredBy(this.grants.get(peer)!));
+    const proofs = (removed.length > 0 ? removed : fitting).map((peer) => this.bequestOf(peer));
     return proofs.length > 0 ? proofs.reduce(intersection) : NO_RANGES;
   }
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { grantOf } from '../../src/audit/ledger.ts';
 import type { Archive } from '../../src/store/archive.ts';
+import { bequeath, settleHeirs } from '../../src/store/heirs.ts';
 import { entriesAfter } from '../../src/store/journal-files.ts';
 import { mergeJournal } from '../../src/store/journal-merge.ts';
 import { storeFixture } from '../store/fixture.ts';
@@ -73,3 +74,24 @@ it.for([
     expect(grantOf(ledger, 'heir')).toEqual({ proved: [], inherited });
   },
 );
+
+it('gives an heir the empty files of the lost key, of which 0.1.0 recorded no proof, whichever version made it heir', async () => {
+  const fixture = await storeFixture();
+  for (const [name, body] of [
+    ['proved', 'abstract'],
+    ['empty', ''],
+    ['licensed', 'article'],
+    ['later', ''],
+  ])
+    await fixture.sync({ [name]: body });
+  const { archive } = fixture;
+  await record(archive, [
+    ['lost', { proved: [[0, 0]], earned: [[1, 2]] }],
+    ['old heir', { proved: [], earned: [[0, 2]] }],
+  ]);
+  const roster = { isMember: (peer: string) => peer !== 'lost' };
+  await settleHeirs(archive, roster);
+  await bequeath(archive, 'lost', 'new heir', roster);
+  for (const heir of ['old heir', 'new heir'])
+    expect(grantOf(archive.summary.ledger, heir)).toEqual({ proved: [], inherited: [[0, 1]] });
+});
