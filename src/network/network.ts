@@ -23,6 +23,7 @@ export interface NetworkOptions {
   onAnswer?: OnAnswer;
 }
 
+const RETIRED_PROTOCOLS = ['/quorate/poll/1', '/quorate/status/1'];
 const JOIN_TIMEOUT_MS = 40_000;
 
 /** This node's presence among the members: it serves them, calls them, and keeps the roster level with theirs. */
@@ -50,6 +51,7 @@ export class Network {
     await responder.serveAnyone(joinProtocol.id, (ip) => admissions.joinService(ip));
     await responder.serveAnyone(introduceProtocol.id, (ip) => admissions.introduceService(ip));
     for (const service of [rosterService(membership), ...services]) await responder.serveMembers(service);
+    for (const id of RETIRED_PROTOCOLS) await responder.refuseRetired(id);
 
     const network = new Network(host, options);
     await startHost(host, listen);

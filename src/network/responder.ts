@@ -45,6 +45,18 @@ export class Responder {
     );
   }
 
+  /** Tells a node that still speaks the protocol why it gets no answer. */
+  async refuseRetired(protocolId: string): Promise<void> {
+    const message = `It runs a newer version of Quorate, which no longer speaks ${protocolId}: this node must upgrade.`;
+    await this.#host.handle(
+      protocolId,
+      (stream) => send(stream, refusalFrame({ reason: 'declined', message })),
+      {
+        maxInboundStreams: MAX_STREAMS_PER_CONNECTION,
+      },
+    );
+  }
+
   async #listen(
     protocolId: string,
     serviceFor: (connection: Connection) => Service | undefined,

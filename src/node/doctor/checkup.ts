@@ -43,7 +43,7 @@ export async function checkupOf(node: Node): Promise<Checkup> {
     ports: () => checkPorts(surroundings, running),
     'admin-api': () => checkAdminApi(surroundings),
     addresses: () => checkAddresses(own(), others),
-    peers: () => checkPeers(answers),
+    peers: () => checkPeers(surroundings, answers),
     'dial-back': () => checkDialBack(surroundings, own(), answers, running),
     network: () => checkNetworkSize(surroundings),
     alerts: () => checkAlerts(node),

@@ -1,6 +1,7 @@
 /** The checks that need other members. */
 import { messageOf } from '../../errors.ts';
 import { clockProtocol, dialBackProtocol } from '../../network/checkup-messages.ts';
+import { isUnsupportedProtocol } from '../../network/connections.ts';
 import type { Network } from '../../network/network.ts';
 import { inRandomOrder } from '../../random.ts';
 import { counted } from '../../words.ts';
@@ -22,6 +23,8 @@ export interface Witness {
 export interface Canvass {
   witnesses: Witness[];
   failures: string[];
+  /** The witnesses that run a version with which this node cannot poll. */
+  mismatched: string[];
 }
 
 async function compareClocks(network: Network, peerId: string): Promise<Omit<Witness, 'peerId' | 'name'>> {
@@ -32,7 +35,7 @@ async function compareClocks(network: Network, peerId: string): Promise<Omit<Wit
 }
 
 export async function canvass({ members }: Surroundings): Promise<Canvass> {
-  const found: Canvass = { witnesses: [], failures: [] };
+  const found: Canvass = { witnesses: [], failures: [], mismatched: [] };
   const reachable = members
     .list()
     .filter(({ self, connected, addresses }) => !self && (connected || addresses.length > 0));
@@ -44,6 +47,9 @@ export async function canvass({ members }: Surroundings): Promise<Canvass> {
         // The first round trip may include a dial.
         await compareClocks(network, peerId);
         found.witnesses.push({ peerId, name, ...(await compareClocks(network, peerId)) });
+        await members.calls.askStatus(peerId, { aus: [] }).catch(({ cause }: Error) => {
+          if (isUnsupportedProtocol(cause)) found.mismatched.push(name);
+        });
       } catch (error) {
         found.failures.push(messageOf(error));
       }
@@ -52,7 +58,14 @@ export async function canvass({ members }: Surroundings): Promise<Canvass> {
   return found;
 }
 
-export function checkPeers({ witnesses, failures }: Canvass): Finding {
+export function checkPeers({ members }: Surroundings, { witnesses, failures, mismatched }: Canvass): Finding {
+  const removal = members.disowners.verdict();
+  if (removal) return problem(removal, 'Run `quorate network` to see what each member says.');
+  if (mismatched.length > 0)
+    return problem(
+      `This node cannot poll with members that run another version of Quorate: ${mismatched.sort().join(', ')}.`,
+      'Have the older nodes upgraded.',
+    );
   const asked = witnesses.length + failures.length;
   if (asked === 0) return unchecked('There is no other member that this node can dial.');
   const found = [`${witnesses.length} of ${counted(asked, 'member')} asked answered.`, ...failures].join(' ');
