@@ -61,7 +61,12 @@ export class Node {
   private constructor(
     lasting: Omit<
       Surroundings,
-      'failures' | 'isRecovering' | 'onChannels' | 'onCorruptCatalog' | 'onHoldingsChanged'
+      | 'failures'
+      | 'isRecovering'
+      | 'onChannels'
+      | 'onCorruptCatalog'
+      | 'beforeLosingCatalog'
+      | 'onHoldingsChanged'
     >,
     mode: Mode,
     release: () => Promise<void>,
@@ -72,6 +77,7 @@ export class Node {
       isRecovering: () => this.#recovery.isUnderWay,
       onChannels: (au, channels) => this.#subscriber.follow(au, channels),
       onCorruptCatalog: () => this.#engines.reopenUnasked(true),
+      beforeLosingCatalog: () => this.#recovery.beginIfAusAreLost(),
       onHoldingsChanged: () => this.sharing.changed(),
     });
     this.mode = mode;
@@ -114,7 +120,7 @@ export class Node {
       const log = pino({ level, base: { node: membership.name } }, pino.destination({ dest: 2, sync: true }));
       const state = await openSoftState(home.state, log);
       const release = (close = () => state.close().then(unlock));
-      await recoverIfWiped(home, membership, state, log);
+      await recoverIfWiped({ home, membership, state, log });
       const shared = {
         membership,
         tenancy,

@@ -51,5 +51,6 @@ export async function openStore(surroundings: Surroundings, reindex: boolean): P
     signer,
     reindex,
     onCorrupt: () => surroundings.onCorruptCatalog(),
+    beforeLosingCatalog: () => surroundings.beforeLosingCatalog(),
   });
 }

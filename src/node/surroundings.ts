@@ -42,5 +42,6 @@ export interface Surroundings {
   isRecovering(): boolean;
   onChannels(au: string, channels: Channel[]): void;
   onCorruptCatalog(): void;
+  beforeLosingCatalog(): Promise<void>;
   onHoldingsChanged(): void;
 }

@@ -40,6 +40,8 @@ export interface StoreOptions {
   reindex?: boolean;
   /** Told when a catalog that opened well turns out to be corrupt. */
   onCorrupt?: (error: CorruptCatalogError) => void;
+  /** Awaited before a corrupt catalog is put aside, since it may be all that knows of an AU whose segments are lost. */
+  beforeLosingCatalog?: () => Promise<void>;
 }
 
 export interface Opening extends Replayed {
@@ -284,6 +286,7 @@ export class Store {
     const { catalogPath } = this.#options;
     await this.volume.requireAvailable();
     await this.#saveJournals();
+    if (this.opening.corruption) await this.#options.beforeLosingCatalog?.();
     await this.#catalog.db.close();
     const old = `${catalogPath}.${this.opening.corruption ? 'corrupt' : 'old'}`;
     await rm(old, { recursive: true, force: true });

@@ -1,5 +1,5 @@
 // What keeps a node from being safe, on a real file system and with real quotas.
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { folderNameOf } from '../../src/store/names.ts';
@@ -82,3 +82,23 @@ it('looks for an AU that was lost with the catalog, though others are left, and 
   await expect.poll(() => node.client.status(), EVENTUALLY).toMatchObject({ recovering: false });
   expect((await node.client.status()).aus.map(({ id }) => id).sort()).toEqual(['lost', AU]);
 });
+
+it.for(['missing', 'garbled'])(
+  'gets back an AU that was lost while a file of the catalog was %s',
+  async (fault) => {
+    const { nodes } = await scene(3, files);
+    const [node] = nodes;
+    await node.client.poll(AU);
+    // A restart moves the catalog's rows from its log into tables.
+    await node.restart();
+    await node.stop();
+    const current = join(node.home, 'catalog', 'CURRENT');
+    await (fault === 'missing' ? rm(current) : writeFile(current, 'garbled'));
+    await rm(join(node.home, 'segments', folderNameOf(AU)), { recursive: true });
+    expect(await node.json(['status'], 3)).toMatchObject({ recovering: true, aus: [] });
+    await node.start({ paused: false });
+    await expect
+      .poll(() => node.client.status(), EVENTUALLY)
+      .toMatchObject({ recovering: false, aus: [{ id: AU }] });
+  },
+);

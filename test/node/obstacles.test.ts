@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 import { startBucket } from '../support/bucket.ts';
 import { bytesOf, damage } from '../support/disk.ts';
 import type { TestNode } from '../support/nodes.ts';
+import { scrape } from '../support/prometheus.ts';
 import { AU, collect, EVENTUALLY, scene, smallFiles } from '../support/scene.ts';
 import { expectVerdict } from '../support/verdicts.ts';
 
@@ -55,6 +56,9 @@ it('is not safe once its peers have told it that it was removed', async () => {
     aus: [{ state: 'at-risk', cause: 'not-member', willingRepairers: 0 }],
   };
   expect(await expectVerdict(node, false)).toMatchObject(removed);
+  expect((await node.json(['doctor'], 3)).checks).toContainEqual(
+    expect.objectContaining({ name: 'peers', found: expect.stringContaining('was removed') }),
+  );
   await node.stop();
   expect(await node.json(['status'], 3)).toMatchObject(removed);
 });
@@ -74,6 +78,19 @@ it('is not safe while no peer will keep its journal, and tries again by itself',
   expect(await node.client.au(AU)).toMatchObject({ cause: 'journal' });
   await setFloor(16, keepers.slice(1));
   await expect.poll(async () => (await node.client.status()).safe, EVENTUALLY).toBe(true);
+});
+
+it('stays safe through an outage of its peers, unless the journal that they keep lacks versions', async () => {
+  const { nodes, source } = await scene(3, files);
+  const [node, ...keepers] = nodes;
+  await node.client.poll(AU);
+  await Promise.all(keepers.map((peer) => peer.stop()));
+  expect(await node.client.poll(AU)).toMatchObject({ outcome: 'no-quorum' });
+  expect(await node.client.au(AU)).toMatchObject({ state: 'safe' });
+  source.put('new.bin', 'new');
+  await node.client.sync(AU);
+  await node.client.poll(AU);
+  expect(await scrape(node)).toMatchObject({ 'quorate_obstructed_aus{cause="journal"}': 1 });
 });
 
 it('does not take a wiped disk for a safe node with no AUs, and gets the AUs back', async () => {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hasProved } from '../../audit/ledger.ts';
 import type { PeerId } from '../../audit/messages.ts';
 import { inParallel, pagesOf } from '../../audit/packing.ts';
-import { messageOf } from '../../errors.ts';
+import { messageOf, QuorateError } from '../../errors.ts';
 import type { Copy } from '../../network/journal-messages.ts';
 import type { Archive } from '../../store/archive.ts';
 import { sha256 } from '../../store/digests.ts';
@@ -26,15 +26,20 @@ const REFUSALS_IN_A_ROW = 16;
 
 type Needs = Pick<Surroundings, 'members' | 'parts' | 'log' | 'state' | 'obstacles'>;
 
-/** For each AU whose journal a peer has taken, the time of the last audit in it. */
-export function keptJournalsIn(state: SoftState): Notes<number> {
+/** How far a journal went when a peer last took it. */
+interface Kept {
+  auditedAt: number | undefined;
+  revision: number;
+}
+
+export function keptJournalsIn(state: SoftState): Notes<Kept> {
   return new Notes(state, 'journal-kept');
 }
 
 /** Leaves the new part of an AU's journal with a few of its holders. An AU whose journal none will take is not safe. */
 export class JournalSender {
   readonly #needs: Needs;
-  readonly #kept: Notes<number>;
+  readonly #kept: Notes<Kept>;
   readonly #sendings = new Map<Archive, Coalesced>();
   /** Those that no peer took, in the order in which they are to be tried again. */
   readonly #refused = new Set<Archive>();
@@ -51,10 +56,10 @@ export class JournalSender {
     const { signal } = this.#stopping;
     for (const page of pagesOf(archives, NOTES_PER_READ)) {
       if (signal.aborted) return;
-      const keptAt = await this.#kept.getMany(page.map(({ brief }) => brief.id));
+      const kept = await this.#kept.getMany(page.map(({ brief }) => brief.id));
       const owed = page.filter(
         ({ summary: { id, ledger } }, index) =>
-          keptAt[index] !== ledger.auditedAt || this.#needs.obstacles.own('journal', id),
+          kept[index]?.auditedAt !== ledger.auditedAt || this.#needs.obstacles.own('journal', id),
       );
       await inParallel(owed, AUS_AT_ONCE - 1, (archive) => this.send(archive));
     }
@@ -90,7 +95,8 @@ export class JournalSender {
   async #sendNow(archive: Archive): Promise<void> {
     const { members, log } = this.#needs;
     const { signal } = this.#stopping;
-    const { id, ledger } = archive.summary;
+    const { id, ledger, revision } = archive.summary;
+    const offered = { auditedAt: ledger.auditedAt, revision };
     // The order is fixed, so the same few peers keep it, and only what is new has to travel.
     const rank = (peer: PeerId): string =>
       `${Number(members.isResting(peer))}${Number(!hasProved(ledger, peer))}${sha256(members.self + peer + id)}`;
@@ -99,7 +105,7 @@ export class JournalSender {
       .map((peer) => ({ peer, rank: rank(peer) }))
       .sort((a, b) => (a.rank < b.rank ? -1 : 1))
       .slice(0, PEERS_TRIED);
-    const refusals: string[] = [];
+    const refusals: unknown[] = [];
     let isKept = false;
     await inParallel(Array.from({ length: KEEPERS }), KEEPERS, async () => {
       for (let next = peers.shift(); next && !signal.aborted; next = peers.shift()) {
@@ -108,32 +114,34 @@ export class JournalSender {
           return void (isKept = true);
         } catch (error) {
           if (signal.aborted) return;
-          refusals.push(messageOf(error));
+          refusals.push(error);
           log.info({ au: id, cause: messageOf(error) }, 'could not leave the journal with a peer');
         }
       }
     });
-    if (!signal.aborted)
-      await this.#note(archive, isKept ? ledger.auditedAt : undefined, isKept ? [] : refusals);
+    if (signal.aborted) return;
+    this.#refused.delete(archive);
+    if (isKept || refusals.length === 0 || archive.brief.removed)
+      await this.#noteSettled(archive, isKept ? offered : undefined);
+    else await this.#noteRefused(archive, revision, refusals);
   }
 
-  async #note(archive: Archive, keptAt: number | undefined, refusals: string[]): Promise<void> {
-    const { obstacles } = this.#needs;
-    const { id, removed } = archive.brief;
-    this.#refused.delete(archive);
-    if (refusals.length > 0 && !removed) {
-      this.#refused.add(archive);
-      const told = refusals.sort().slice(0, KEEPERS).join(' ');
-      return obstacles.met(
-        'journal',
-        id,
-        `No peer keeps its current journal, which a recovery needs. ${told}`,
-      );
-    }
-    await obstacles.passed('journal', id);
+  async #noteSettled({ brief: { id, removed } }: Archive, kept: Kept | undefined): Promise<void> {
+    await this.#needs.obstacles.passed('journal', id);
     // A note that cannot be saved only means that the journal is offered again at the next start.
     if (removed) await this.#kept.del(id).catch(() => {});
-    else if (keptAt !== undefined) await this.#kept.put(id, keptAt).catch(() => {});
+    else if (kept) await this.#kept.put(id, kept).catch(() => {});
+  }
+
+  async #noteRefused(archive: Archive, revision: number, refusals: unknown[]): Promise<void> {
+    const { id } = archive.brief;
+    this.#refused.add(archive);
+    // Peers that are only out of reach still keep what they took, which is enough while it names every version.
+    const isOutage = refusals.every((error) => error instanceof QuorateError && error.kind === 'unavailable');
+    if (isOutage && (await this.#kept.get(id))?.revision === revision) return;
+    const told = refusals.map(messageOf).sort().slice(0, KEEPERS).join(' ');
+    const reason = `No peer keeps its current journal, which a recovery needs. ${told}`;
+    await this.#needs.obstacles.met('journal', id, reason);
   }
 
   async #sendTo(peer: PeerId, archive: Archive): Promise<void> {

@@ -12,6 +12,7 @@ import type { Engine } from '../engine.ts';
 import { Notes } from '../soft-state.ts';
 import type { Surroundings } from '../surroundings.ts';
 import { fetchChain, type KeptCopy } from './chains.ts';
+import { recoverIfAusAreLost } from './wipe.ts';
 
 const PEERS_AT_ONCE = 8;
 const AUS_AT_ONCE = 4;
@@ -29,6 +30,7 @@ export class Recovery {
   readonly #removed = new Map<string, Set<string>>();
   /** These AUs go last, since a failure ends the round for its keeper, or for all. */
   readonly #failed = new Set<string>();
+  #isStarted = false;
   #running: Promise<void> | undefined;
 
   constructor(surroundings: Surroundings, engine: () => Promise<Engine>) {
@@ -42,7 +44,14 @@ export class Recovery {
   }
 
   start(): void {
-    if (this.isUnderWay) this.#running = this.#recoverAll();
+    this.#isStarted = true;
+    if (this.isUnderWay) this.#running ??= this.#recoverAll().finally(() => (this.#running = undefined));
+  }
+
+  /** Call it when the catalog is about to be lost. */
+  async beginIfAusAreLost(): Promise<void> {
+    await recoverIfAusAreLost(this.#surroundings);
+    if (this.#isStarted) this.start();
   }
 
   async stop(): Promise<void> {

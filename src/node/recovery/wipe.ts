@@ -1,12 +1,12 @@
 /** Tells a member that has lost AUs with its catalog from one that never had any. */
 import { join } from 'node:path';
-import type { Logger } from 'pino';
 import { namesIn, writeFileDurably } from '../../files.ts';
-import type { Membership } from '../../network/membership.ts';
 import { auKeyIn, folderNameOf } from '../../store/names.ts';
 import type { Home } from '../home.ts';
-import type { SoftState } from '../soft-state.ts';
+import type { Surroundings } from '../surroundings.ts';
 import { keptJournalsIn } from './journal-sender.ts';
+
+type Needs = Pick<Surroundings, 'home' | 'membership' | 'state' | 'log'>;
 
 /** From then on the node is not safe until every member has said which of its journals it keeps. */
 export function beginRecovery(home: Home): Promise<void> {
@@ -14,13 +14,14 @@ export function beginRecovery(home: Home): Promise<void> {
 }
 
 /** Call it before the store is opened. A catalog knows of every AU, and a node makes its first before it can join. */
-export async function recoverIfWiped(
-  home: Home,
-  membership: Membership,
-  state: SoftState,
-  log: Logger,
-): Promise<void> {
-  if (membership.members().length < 2 || (await namesIn(home.catalog)).length > 0) return;
+export async function recoverIfWiped(needs: Needs): Promise<void> {
+  // Without this file LevelDB starts an empty database, whatever else is in the folder.
+  if (!(await namesIn(needs.home.catalog)).includes('CURRENT')) await recoverIfAusAreLost(needs);
+}
+
+/** For a node whose catalog is gone or corrupt. */
+export async function recoverIfAusAreLost({ home, membership, state, log }: Needs): Promise<void> {
+  if (membership.members().length < 2) return;
   const held = new Set<string>();
   for (const name of await namesIn(home.volume))
     if (auKeyIn(name) && (await namesIn(join(home.volume, name))).length > 0) held.add(name);

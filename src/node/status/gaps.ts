@@ -15,7 +15,7 @@ export function unfinishedIn(
   const name = unfinishedImports?.[0];
   return name === undefined
     ? undefined
-    : `${name ? `The import of ${name}` : 'An import'} has not come to its end.`;
+    : `${name ? `The import of ${name}` : 'An import'} has not come to its end: run it again, or seal the AU.`;
 }
 
 /** It may lack what its source has, or does lack what its peers have. */
