@@ -6,6 +6,8 @@ import { runningNode } from './running.ts';
 /** Two nodes with one key would write two journals under one name, and peers would dial whichever started last. */
 export async function requireOriginalStopped(home: Home): Promise<void> {
   const record = await recordIn(home.dir);
+  // It throws for the copy of a running home that notes none.
+  if (!record) await runningNode(home);
   if (!record || (await fateOf(record, home)) !== 'beside') return;
   if (await runningNode(new Home(record.home)).catch(() => undefined))
     throw new QuorateError(

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { codeOf } from '../errors.ts';
+import { codeOf, QuorateError } from '../errors.ts';
 import type { Home } from '../node/home.ts';
 import { Client } from './client.ts';
 
@@ -15,5 +16,19 @@ export async function runningNode(home: Home): Promise<Client | undefined> {
     if (codeOf(error) !== 'EPERM') return undefined;
   }
   const client = new Client({ url: url!, token: home.readToken(), home: home.dir });
-  return (await client.isUp()) ? client : undefined;
+  if (!(await client.isUp())) return undefined;
+  if (!existsSync(home.tenancy)) await requireLocked(home);
+  return client;
+}
+
+/** A node of 0.1.0 notes no home, and answers for a copy as for its own. Only the lock shows where it runs. */
+async function requireLocked(home: Home): Promise<void> {
+  const unlock = await (await import('../lock.ts')).tryLock(home.lock).catch(() => undefined);
+  if (!unlock) return;
+  await unlock();
+  throw new QuorateError(
+    'conflict',
+    'This home is a copy of one whose node is running an earlier version.',
+    'Stop that one first.',
+  );
 }

@@ -10,7 +10,7 @@ import { parseHostPort } from '../settings/addresses.ts';
 import type { Node } from '../node/node.ts';
 import { ChangeLog } from './access/change-log.ts';
 import { guard } from './access/guard.ts';
-import { refuseOtherHomes } from './access/locality.ts';
+import { refuseChangesByCopies, refuseOtherHomes } from './access/locality.ts';
 import { recordChanges } from './access/recorder.ts';
 import { readApiFiles } from './api-files.ts';
 import { dashboard } from './dashboard/serve.ts';
@@ -104,7 +104,7 @@ export async function serveApi(node: Node): Promise<Api> {
 }
 
 async function build(context: Context, identity: Identity | undefined): Promise<FastifyInstance> {
-  const { home, log } = context.node.surroundings;
+  const { home, log, tenancy } = context.node.surroundings;
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
     routerOptions: { maxParamLength: MAX_PARAM_LENGTH },
@@ -125,6 +125,7 @@ async function build(context: Context, identity: Identity | undefined): Promise<
   });
   await refuseOtherHomes(app, home);
   guard(app, context.tokens);
+  refuseChangesByCopies(app, tenancy);
   recordChanges(app, context.changes, log);
   await describeApi(app);
   const health = { operationId: 'health', summary: 'Whether the node is up', security: [] };

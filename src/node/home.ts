@@ -5,6 +5,8 @@ import { join, resolve } from 'node:path';
 import { codeOf, messageOf, QuorateError } from '../errors.ts';
 import { requireSupportedSystem } from '../files.ts';
 
+/** The name of the file that says which home uses a place. */
+export const TENANCY_RECORD = 'quorate-home';
 export const RESTORE_KEY =
   'Bring it back with `quorate recover KIT`, or from a backup of the home. With neither, keep this folder, and see "With a new key" in docs/operating.md.';
 const WRITE_TOKEN =
@@ -45,6 +47,8 @@ export class Home {
   readonly recovering: string;
   /** Says where the running node's API is. */
   readonly running: string;
+  /** Says where the home was, which tells a copy from its original. */
+  readonly tenancy: string;
 
   constructor(dir: string = process.env.QUORATE_HOME || join(homedir(), '.quorate')) {
     requireSupportedSystem();
@@ -68,6 +72,7 @@ export class Home {
     this.recovering = join(this.dir, 'recovering');
     this.lock = join(this.dir, 'lock');
     this.running = join(this.dir, 'running.json');
+    this.tenancy = join(this.dir, TENANCY_RECORD);
   }
 
   read(file: 'config' | 'key' | 'token'): string {

@@ -14,6 +14,7 @@ import { DEFAULT_HTTP, parseHostPort } from '../settings/addresses.ts';
 import { configText, DEFAULT_LISTEN, readConfig, type FirstSettings } from './config.ts';
 import { Home, RESTORE_KEY } from './home.ts';
 import { lockHome } from './lock.ts';
+import { tenantIn, writeRecord } from './tenancy/record.ts';
 
 export interface InitOptions {
   home?: string;
@@ -59,9 +60,10 @@ export async function init(options: InitOptions): Promise<Initialized> {
     await Membership.found({ dir: home.dir, key, name, institution, addresses });
     if (!isConfigured) await writeConfig(home, configText(settings));
     await furnish(home);
-    // The key comes last, so that a home which has one is whole.
+    // The key comes after all that a start needs, so that a home which has one is whole.
     await rename(home.draftKey, home.key);
     await syncFolder(home.dir);
+    await writeRecord(home.dir, { ...(await tenantIn(home, peerIdOf(key))), since: Date.now() });
   } finally {
     await unlock();
   }

@@ -3,7 +3,9 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { QuorateError } from '../../errors.ts';
 import { fileIdOf } from '../../files.ts';
 import type { Home } from '../../node/home.ts';
+import type { Tenancy } from '../../node/tenancy/tenancy.ts';
 import { HOME_HEADER, PATH_HEADER } from '../transport.ts';
+import { isReading } from './guard.ts';
 
 /** A copy of the home has the same address and token, and so reaches this node. */
 export async function refuseOtherHomes(app: FastifyInstance, home: Home): Promise<void> {
@@ -17,6 +19,14 @@ export async function refuseOtherHomes(app: FastifyInstance, home: Home): Promis
       'The node at this address runs in another home.',
       'Run the command again.',
     );
+  });
+}
+
+/** A copy of a home has the original's links and depots. */
+export function refuseChangesByCopies(app: FastifyInstance, tenancy: Tenancy): void {
+  app.addHook('onRequest', (request, _, done) => {
+    if (!isReading(request)) tenancy.requireOwnPlaces();
+    done();
   });
 }
 

@@ -1,4 +1,4 @@
-/** The further files that a kit carries, so that readers can still sign in and the node can find its depots. */
+/** The further files that a kit carries, so that readers can still sign in, the node can find its depots, and a trial is known for a copy. */
 import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
@@ -15,7 +15,7 @@ export async function kitFilesOf(home: Home, { isEncrypted }: { isEncrypted: boo
   const records = (await namesIn(home.depots)).map((name) => join(home.depots, name));
   // A bucket's secret key lets anyone delete all that is in it.
   const secrets = isEncrypted ? secretFilesOfDepots(depots) : [];
-  const named = [home.samlKey, serve?.readers?.saml?.metadata ?? [], secrets, records];
+  const named = [home.samlKey, serve?.readers?.saml?.metadata ?? [], secrets, records, home.tenancy];
   const files: Files = {};
   for (const path of named.flat().map((name) => resolve(home.dir, name)))
     if (isWithin(path, home.dir) && existsSync(path))

@@ -6,9 +6,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { codeOf } from '../../errors.ts';
 import { fileIdOf, writeFileDurably } from '../../files.ts';
-import { Home } from '../home.ts';
+import { Home, TENANCY_RECORD } from '../home.ts';
 
-export const RECORD = 'quorate-home';
 export const RETIRE =
   'If this home is to take the place of that one, stop that one, and rename or delete its folder.';
 
@@ -38,7 +37,7 @@ export function parseRecord(bytes: Buffer | undefined): TenancyRecord | undefine
 }
 
 export async function recordIn(folder: string): Promise<TenancyRecord | undefined> {
-  return parseRecord(await readFile(join(folder, RECORD)).catch(() => undefined));
+  return parseRecord(await readFile(join(folder, TENANCY_RECORD)).catch(() => undefined));
 }
 
 export function textOf(record: TenancyRecord): string {
@@ -46,7 +45,7 @@ export function textOf(record: TenancyRecord): string {
 }
 
 export function writeRecord(folder: string, record: TenancyRecord): Promise<void> {
-  return writeFileDurably(join(folder, RECORD), textOf(record));
+  return writeFileDurably(join(folder, TENANCY_RECORD), textOf(record));
 }
 
 /** It outlasts a restart of the machine and a renaming of the folder. A copy has another. */

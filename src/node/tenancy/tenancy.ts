@@ -8,12 +8,11 @@ import { QuorateError } from '../../errors.ts';
 import { fileIdOf, isWithin, namesIn } from '../../files.ts';
 import { DepotError, theDepot, type Depot } from '../../store/depots/depot.ts';
 import { VOLUME_MARKER } from '../../store/names.ts';
-import type { Home } from '../home.ts';
+import { TENANCY_RECORD, type Home } from '../home.ts';
 import {
   fateOf,
   lastingIdOf,
   parseRecord,
-  RECORD,
   recordIn,
   RETIRE,
   tenantIn,
@@ -24,6 +23,7 @@ import {
 } from './record.ts';
 
 const MAX_RECORD_BYTES = 16 * 1024;
+const START_IT = 'If the node is to live in this home, run `quorate start` in it once.';
 
 interface Refusal {
   problem: string;
@@ -35,21 +35,25 @@ export class Tenancy {
   readonly #self: Tenant;
   /** Depots are surveyed often, and must not be held up each time by a write that fails. */
   readonly #unwritable = new WeakSet<Depot>();
-  /** The record of the home that this one may be a copy of, until this one has been started. */
-  #original: TenancyRecord | undefined;
+  /** Outer folders and depots that note no home, and that this one was in too much doubt to claim. */
+  readonly #unclaimed = new Set<string>();
+  /** Why this home may not be the node's own, until it has been started. */
+  #doubt: string | undefined;
 
-  private constructor(home: Home, self: Tenant, original: TenancyRecord | undefined) {
+  private constructor(home: Home, self: Tenant, doubt: string | undefined) {
     this.#home = home;
     this.#self = self;
-    this.#original = original;
+    this.#doubt = doubt;
   }
 
   /** It changes nothing, and throws for a home that shares folders or files with another. */
   static async read(home: Home, node: string): Promise<Tenancy> {
     const record = await recordIn(home.dir);
     const fate = record && (await fateOf(record, home));
-    const original = fate === 'beside' || fate === 'unseen' ? record : undefined;
-    const tenancy = new Tenancy(home, await tenantIn(home, node), original);
+    let doubt: string | undefined;
+    if (!record) doubt = 'This home has not been started by this version, and may be a copy';
+    else if (fate === 'beside' || fate === 'unseen') doubt = `This home is a copy of ${nameOf(record)}`;
+    const tenancy = new Tenancy(home, await tenantIn(home, node), doubt);
     if (fate === 'beside') await requireOwnFiles(home, record!);
     await tenancy.#ownOuterFolders();
     return tenancy;
@@ -57,19 +61,30 @@ export class Tenancy {
 
   /** Peers would take what a copy says, such as that an AU was removed, for the word of the original. */
   requireOwnVoice(): void {
-    if (this.#original)
+    if (this.#doubt)
       throw new QuorateError(
         'conflict',
-        `This home is a copy of ${nameOf(this.#original)}, so it does not speak to the other members.`,
-        'If it is to take the place of that one, run `quorate start` in it.',
+        `${this.#doubt}, so it does not speak to the other members.`,
+        START_IT,
+      );
+  }
+
+  /** Before any change. A place that notes no home may be the original's, so a copy only reads it. */
+  requireOwnPlaces(): void {
+    const [place] = this.#unclaimed;
+    if (place)
+      throw new QuorateError(
+        'conflict',
+        `${this.#doubt}, so it changes nothing while it uses ${place}.`,
+        START_IT,
       );
   }
 
   /** For the process that has the home's lock. A copy that is started is the node from then on. */
   async settle({ isStart }: { isStart: boolean }): Promise<void> {
-    if (isStart) this.#original = undefined;
+    if (isStart) this.#doubt = undefined;
     const record = await recordIn(this.#home.dir);
-    if (!this.#original && !this.#isCurrent(record)) {
+    if (!this.#doubt && !this.#isCurrent(record)) {
       const tookOverAt = record?.homeId === this.#self.homeId ? record.tookOverAt : undefined;
       await writeRecord(this.#home.dir, { ...this.#self, since: Date.now(), tookOverAt }).catch(
         ignoreFullDisk,
@@ -81,22 +96,22 @@ export class Tenancy {
   /** Call it again when a volume has come back. */
   async claimOuterFolders(): Promise<void> {
     for (const folder of await this.#ownOuterFolders()) {
-      const claim = await this.#claimOn(folder, await recordIn(folder));
+      const claim = await this.#claimOn({ place: folder, path: folder }, await recordIn(folder));
       if (claim) await writeRecord(folder, claim).catch(ignoreFullDisk);
     }
   }
 
   /** A depot that another home uses is unavailable to this one. */
   async claimDepot(depot: Depot): Promise<void> {
-    const record = parseRecord(await depot.read(RECORD, 0, MAX_RECORD_BYTES));
+    const record = parseRecord(await depot.read(TENANCY_RECORD, 0, MAX_RECORD_BYTES));
     const refusal = await this.#refusalOf(depot.path, record);
     if (refusal)
       throw new DepotError(`${theDepot(depot)} is unavailable: ${refusal.problem}.`, refusal.remedy);
-    const claim = await this.#claimOn(depot.path, record);
+    const claim = await this.#claimOn(depot, record);
     if (!claim || this.#unwritable.has(depot)) return;
     const bytes = Buffer.from(textOf(claim));
     await depot
-      .put(RECORD, bytes.length, () => Promise.resolve(bytes))
+      .put(TENANCY_RECORD, bytes.length, () => Promise.resolve(bytes))
       .catch(() => this.#unwritable.add(depot));
   }
 
@@ -145,11 +160,15 @@ export class Tenancy {
     };
   }
 
-  /** The record to write, unless it is there already. */
+  /** The record to write, unless it is there already, or would lock the original out. */
   async #claimOn(
-    path: string | undefined,
+    { place, path }: Pick<Depot, 'place' | 'path'>,
     record: TenancyRecord | undefined,
   ): Promise<TenancyRecord | undefined> {
+    if (this.#doubt) {
+      if (!record) this.#unclaimed.add(place);
+      return undefined;
+    }
     const [folder, folderId] = path ? await Promise.all([realpath(path), lastingIdOf(path)]) : [];
     if (this.#isCurrent(record) && record?.folder === folder && record?.folderId === folderId)
       return undefined;
