@@ -81,6 +81,11 @@ it('looks for an AU that was lost with the catalog, though others are left, and 
   await node.start({ paused: false });
   await expect.poll(() => node.client.status(), EVENTUALLY).toMatchObject({ recovering: false });
   expect((await node.client.status()).aus.map(({ id }) => id).sort()).toEqual(['lost', AU]);
+
+  await node.stop();
+  for (const path of ['catalog', 'state', join('segments', folderNameOf('lost'))])
+    await rm(join(node.home, path), { recursive: true });
+  expect(await node.json(['status'], 3)).toMatchObject({ recovering: true });
 });
 
 it.for(['missing', 'garbled'])(

@@ -26,7 +26,8 @@ export async function recoverIfAusAreLost({ home, membership, state, log }: Need
   for (const name of await namesIn(home.volume))
     if (auKeyIn(name) && (await namesIn(join(home.volume, name))).length > 0) held.add(name);
   const kept = [...(await keptJournalsIn(state).all()).keys()];
-  if (held.size > 0 && kept.every((id) => held.has(folderNameOf(id)))) return;
-  log.warn('the catalog is gone, and AUs with it: asking the members for their journals');
+  // With no notes, which may be lost too, only its peers can say that nothing is missing.
+  if (kept.length > 0 && kept.every((id) => held.has(folderNameOf(id)))) return;
+  log.warn('the catalog is gone, and AUs may be: asking the members for their journals');
   await beginRecovery(home);
 }
