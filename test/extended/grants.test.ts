@@ -58,9 +58,9 @@ it('gives a member that never held the content nothing, until the repairers open
   expect(await outsider.client.au(AU)).toMatchObject({ state: 'safe', verifiedCopies: 4 });
 });
 
-it('fills a gap in collection with the version that a landslide holds', async () => {
+it('fills a gap in an open AU with the version that a landslide holds', async () => {
   const files = { ...smallFiles(30), 'large.bin': bytesOf('large', 9 * MIB) };
-  const { nodes, source } = await scene(4, files, { holders: 3 });
+  const { nodes, source } = await scene(4, files, { holders: 3, open: true });
   source.intercept(
     (request, response) => /large|file-3\./.test(request.url!) && !!response.writeHead(403).end(),
   );
@@ -149,12 +149,14 @@ it('fetches missing URLs that share a body, and repairs such a body under the na
     'x.bin': Buffer.alloc(0),
     'y.bin': Buffer.alloc(0),
   };
-  const { nodes, source } = await scene(3, { ...smallFiles(60), ...twins }, { holders: 2 });
+  const { nodes, source } = await scene(3, { ...smallFiles(60), ...twins }, { holders: 2, open: true });
   const node = nodes[2];
   source.intercept((request, response) => /^\/\w\.bin/.test(request.url!) && !!response.writeHead(403).end());
   await node.client.addAu({ url: source.url, id: AU });
   expect(await node.client.poll(AU)).toMatchObject({ outcome: 'repaired', repaired: 5, unrepaired: 0 });
 
+  // From here on it gets only what it has proved.
+  for (const { client } of nodes.slice(0, 2)) await client.changeAu(AU, { open: false });
   for (const name of ['p', 'q', 'r', 's', 't', 'u']) source.put(`only-here-${name}.bin`, twin);
   await node.client.sync(AU);
   await source.stop();

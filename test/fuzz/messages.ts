@@ -108,6 +108,7 @@ const SAMPLES: Record<string, { request: unknown[]; reply: unknown[] }> = {
           recovering: false,
           volumeAvailable: true,
           diskLow: false,
+          obstacles: ['not-member'],
           alarms: 0,
           policy: { copies: 3, institutions: 2, repairers: 2, verifiedWithinDays: 90 },
           totals: Object.fromEntries(STATES.map((each) => [each, 1])),

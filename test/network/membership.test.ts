@@ -88,7 +88,7 @@ test('a damaged roster is reported and left as it is', async () => {
     good.replace('tcp/9729', 'tcp/9728'),
   ]) {
     await writeFile(path, damaged);
-    await expect(Membership.open(home)).rejects.toThrow(/roster\.json is damaged/);
+    await expect(Membership.open(home)).rejects.toThrow(`roster.json is ${damaged ? 'damaged' : 'empty'}`);
     expect(await readFile(path, 'utf8')).toBe(damaged);
   }
   await writeFile(path, good);
