@@ -17,6 +17,7 @@ import type { Job } from './jobs.ts';
 import type { Members } from './members.ts';
 import type { AuChange, NewAu, SettingsChange } from './shapes.ts';
 import { importerOf, masksIn } from './transfer/importer.ts';
+import { dropPending } from './sources/collapse/pending.ts';
 
 export interface NewDefinition extends SettingsChange {
   id: string;
@@ -154,6 +155,7 @@ export async function changeAu(engine: Engine, id: string, change: AuChange): Pr
   await engine.turns.run(id, async () => {
     if (!change.force && engine.upstream.isFollowed(archive.summary)) requireComplete(archive);
     await redefine();
+    await dropPending(archive);
   });
 }
 

@@ -27,6 +27,7 @@ import { Notes } from './soft-state.ts';
 import { Board } from './status/board.ts';
 import { noteFault } from './status/storage-faults.ts';
 import { openStore } from './storage.ts';
+import { dropPending } from './sources/collapse/pending.ts';
 import type { Surroundings } from './surroundings.ts';
 import { Upstream } from './upstream.ts';
 
@@ -182,6 +183,7 @@ export class Engine {
         this.scheduler.forget(id),
         this.surroundings.failures.del(id),
         SavedBookmarks.forget(this.surroundings.state, id),
+        dropPending(archive),
       ]);
     });
     this.surroundings.onHoldingsChanged();

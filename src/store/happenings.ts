@@ -23,7 +23,10 @@ export interface PollHappening {
 /** `count` is of URLs, and `urlKeys` has the first few. */
 type Particulars =
   | { type: 'defined' | 'removed' }
-  | ({ type: 'sync' } & Pick<SyncResult, 'created' | 'updated' | 'deleted' | 'failed' | 'error'>)
+  | ({ type: 'sync'; lost?: number } & Pick<
+      SyncResult,
+      'created' | 'updated' | 'deleted' | 'failed' | 'error'
+    >)
   | (Omit<Extract<JournalEvent, { type: 'import-end' }>, 'type'> & { type: 'import' })
   | Omit<PollHappening, 'at' | 'seq'>
   | ({ type: 'trigger' } & Trigger)
@@ -51,7 +54,7 @@ function particularsOf(event: JournalEvent): Particulars[] {
       return [event];
     case 'sync-end': {
       const { created, updated, deleted, failed, error } = event.result;
-      return [{ type: 'sync', created, updated, deleted, failed, error }];
+      return [{ type: 'sync', created, updated, deleted, failed, error, lost: event.lost }];
     }
     case 'import-end':
       return [{ ...event, type: 'import' }];

@@ -135,7 +135,8 @@ export type JournalEvent =
   | { type: 'remove' }
   | ({ type: 'trigger' } & Trigger)
   | { type: 'sync-start'; batch: number }
-  | { type: 'sync-end'; result: SyncResult; state?: unknown }
+  /** `lost` counts the resources that the source no longer gives under any URL. */
+  | { type: 'sync-end'; result: SyncResult; state?: unknown; lost?: number }
   | { type: 'import-start'; batch: number; name?: string }
   | ({ type: 'import-end'; name: string } & Pick<
       SyncResult,

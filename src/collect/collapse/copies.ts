@@ -14,6 +14,8 @@ const SHARERS = 3;
 /** A stand-in page may still have a nonce, a time and an address of its own. */
 const MOST_OWN_PHRASES = 9;
 const MOST_OWN_CODES = 12;
+/** One that has nothing left of the page or the site may have a list of advertisements too. */
+const MOST_ADVERTISED_TERMS = 60;
 /** A page that keeps less of its wording than this, template and all, has been replaced outright. */
 const LEAST_KEPT = 0.2;
 const LEAST_LIKENESS = 0.6;
@@ -126,8 +128,9 @@ export class CopyFinder {
     for (const page of group) {
       await nextTurn();
       const own = partOf(page.wording, isOwn);
-      if (!isBlank(page.wording, own)) continue;
+      if (!saysLittle(page.wording, own)) continue;
       const before = await Promise.all(page.formers.map((former) => former.wording()));
+      if (!isBlank(own) && !isReplacedOutright(page, own, before[0])) continue;
       blanks.push({ page, own, before });
     }
     const wasShared = sharedAmong(blanks.map(({ before }) => before.flatMap((each) => each ?? [])));
@@ -169,15 +172,23 @@ function sharedAmong(urls: Wording[][]): (term: number) => boolean {
   return (term) => counts.get(term)! >= least;
 }
 
-function isBlank(whole: Wording, own: Wording): boolean {
-  return (
-    own.phrases.size <= MOST_OWN_PHRASES &&
-    own.codes.size <= MOST_OWN_CODES &&
-    2 * own.phrases.size <= whole.phrases.size
-  );
+/** Whether two or more of these pages say little that the others do not. */
+export function hasBlanks(pages: Replacement[]): boolean {
+  const wordings = pages.flatMap(({ wording }) => wording ?? []);
+  const isShared = sharedAmong(wordings.map((wording) => [wording]));
+  const isOwn = (term: number): boolean => !isShared(term);
+  return wordings.filter((wording) => saysLittle(wording, partOf(wording, isOwn))).length >= 2;
 }
 
-/** Whether a blank page has lost what it used to say. One that was always short has not. */
+function saysLittle(whole: Wording, own: Wording): boolean {
+  return sizeOf(own) <= MOST_ADVERTISED_TERMS && 2 * own.phrases.size <= whole.phrases.size;
+}
+
+function isBlank({ phrases, codes }: Wording): boolean {
+  return phrases.size <= MOST_OWN_PHRASES && codes.size <= MOST_OWN_CODES;
+}
+
+/** Whether a page that says little has lost what it used to say. One that was always short has not. */
 function isEffaced(
   { wording, isDescribed }: Worded,
   own: Wording,
@@ -191,5 +202,15 @@ function isEffaced(
   if (lost.phrases.size >= SHARERS + 2 * own.phrases.size + 10 * ownKept) return true;
   if (ownKept > 0) return false;
   if (lost.codes.size > MOST_OWN_CODES + own.codes.size) return true;
-  return sizeOf(before) === 0 ? sizeOf(wording) > 0 : sharedBy(before, wording) < LEAST_KEPT * sizeOf(before);
+  return sizeOf(before) === 0 ? sizeOf(wording) > 0 : keepsLittle(wording, before);
+}
+
+/** Only a change in one step counts, since over months a site may be both redesigned and rewritten. */
+function isReplacedOutright(page: Worded, own: Wording, before: Wording | undefined): boolean {
+  if (!before || !page.isWaiting || page.isDescribed) return false;
+  return sharedBy(own, before) === 0 && keepsLittle(page.wording, before);
+}
+
+function keepsLittle(wording: Wording, before: Wording): boolean {
+  return sharedBy(before, wording) < LEAST_KEPT * sizeOf(before);
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { Paused } from '../../collect/crawl/bookmarks.ts';
 import { nextOpening } from '../../collect/crawl/windows.ts';
 import { formatLocator, isCrawl } from '../../collect/locator.ts';
@@ -18,8 +17,9 @@ import { failuresOf } from '../status/describe-au.ts';
 import { isoTime } from '../times.ts';
 import { masksIn } from '../transfer/importer.ts';
 import { Gate } from './collapse/gate.ts';
-import { Pending } from './collapse/pending.ts';
-import { settlePart, settleSync } from './collapse/settle.ts';
+import { pendingOf } from './collapse/pending.ts';
+import { probe } from './collapse/probe.ts';
+import { settleFailure, settlePart, settleSync } from './collapse/settle.ts';
 import { mayVisit, visiting, type Trip } from './visit.ts';
 
 /** In the journal. The node's soft state has them all. */
@@ -61,7 +61,10 @@ export async function sync(
     ? await SavedBookmarks.open(trip.surroundings.state, archive.summary)
     : undefined;
   // An AU that serves nothing has nothing to lose.
-  const gate = resources > 0 || hold ? new Gate(archive, collection, pendingOf(archive)) : undefined;
+  const gate =
+    resources > 0 || hold
+      ? new Gate(archive, collection, await pendingOf(archive, nameOfChanges(archive)))
+      : undefined;
   const destination = gate ?? collection;
   const circumstances = { resources, signal: trip.signal };
   let isPaused = false;
@@ -83,6 +86,9 @@ export async function sync(
           mayGoOn: () => mayVisit(archive.summary),
           onProgress: job && (({ done, total }) => job.update({ done, total })),
         });
+        // A crawl has asked for every page.
+        if (gate && !isCrawl(summary.source) && archive.summary.hold?.acceptedBy === undefined)
+          await probe(archive, gate, arrival, circumstances);
         if (summary.undiscovered)
           await archive.redefine(() => ({ source: formatLocator(arrival.found), undiscovered: undefined }));
         return synced;
@@ -90,8 +96,9 @@ export async function sync(
     );
     await destination.drain();
     const failedUrls = new Set(failures.map(({ url }) => url));
-    const heldBack =
-      gate && (await settleSync(archive, gate, { ...circumstances, failed: failedUrls, isPartial }));
+    const { heldBack, lost } = gate
+      ? await settleSync(archive, gate, { ...circumstances, failed: failedUrls, isPartial })
+      : {};
     const result = {
       at: Date.now(),
       ...collection.counts,
@@ -110,6 +117,7 @@ export async function sync(
           type: 'sync-end',
           result: { ...result, rejects: Array.isArray(rejects) ? rejects : undefined },
           state,
+          lost,
         },
       ]);
     await bookmarks?.clear();
@@ -120,7 +128,8 @@ export async function sync(
     return { ...result, failures, warnings, channels, heldBack };
   } catch (error) {
     await bookmarks?.save();
-    const settling = destination.drain().then(() => gate && settlePart(archive, gate, circumstances));
+    const settle = error instanceof Paused ? settlePart : settleFailure;
+    const settling = destination.drain().then(() => gate && settle(archive, gate, circumstances));
     // Its batch stays open, and the next sync goes on with it.
     if (error instanceof Paused) {
       await settling;
@@ -146,10 +155,7 @@ export async function sync(
 }
 
 /** Only a crawl goes on where it paused. Like its bookmarks, the changes that wait hold for one batch, under one set of rules. */
-function pendingOf(archive: Archive): Pending {
+function nameOfChanges(archive: Archive): string {
   const { id, definedAt, batch, source, rejects } = archive.summary;
-  const name = isCrawl(source)
-    ? sha256(JSON.stringify([id, definedAt, batch, source, rejects]))
-    : randomUUID();
-  return new Pending(join(archive.facilities.volume.scratch, `pending-${name}`), archive);
+  return isCrawl(source) ? sha256(JSON.stringify([id, definedAt, batch, source, rejects])) : randomUUID();
 }

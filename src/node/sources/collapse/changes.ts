@@ -3,6 +3,7 @@ import { CHUNK_BYTES } from '../../../audit/versions.ts';
 import { charsetIn } from '../../../collect/charset.ts';
 import type { Former, Replacement } from '../../../collect/collapse/copies.ts';
 import { wordingOf, type Page } from '../../../collect/collapse/wording.ts';
+import { UrlSet } from '../../../collect/fingerprint.ts';
 import { isHtmlType } from '../../../collect/page.ts';
 import { REDIRECT_TYPE, redirectIn } from '../../../collect/redirect.ts';
 import type { Archive } from '../../../store/archive.ts';
@@ -60,6 +61,20 @@ export class Changes {
       const isNews = last !== undefined && served?.sha256 !== (last === 'deleted' ? undefined : last.sha256);
       return isNews ? { url, last, row, served } : [];
     });
+  }
+
+  /** Of all that the AU would serve. */
+  async digestsLeft(): Promise<UrlSet> {
+    const digests = new UrlSet();
+    for await (const { last } of this.all()) if (last !== 'deleted') digests.add(last.sha256);
+    for await (const page of this.archive.rows.pages('url')) {
+      const waiting = await this.#pending.changesOf(page.map(([, { url }]) => url));
+      for (const [index, [, row]] of page.entries()) {
+        const served = waiting[index]?.length ? undefined : servedIn(row);
+        if (served) digests.add(served.sha256);
+      }
+    }
+    return digests;
   }
 
   /** Whether it is a redirect to something that the AU would not serve. */

@@ -6,7 +6,6 @@ import { randomUUID } from 'node:crypto';
 import { CHUNK_BYTES } from '../../../audit/versions.ts';
 import type { Capture, Destination, Known, Staged } from '../../../collect/destination.ts';
 import { headerOf } from '../../../collect/exchange.ts';
-import { UrlSet } from '../../../collect/fingerprint.ts';
 import type { Archive } from '../../../store/archive.ts';
 import type { Collection } from '../../../store/collection.ts';
 import { urlKeyOf } from '../../../store/digests.ts';
@@ -26,8 +25,6 @@ interface Request {
 }
 
 export class Gate implements Destination {
-  /** The digests of the large new files that did not wait. One of them may be a file that has moved. */
-  readonly passed = new UrlSet();
   readonly pending: Pending;
   readonly #archive: Archive;
   readonly #collection: Collection;
@@ -178,7 +175,6 @@ export class Gate implements Destination {
         await this.pending.put(changes.set(url, []), bodies);
         await this.#apply(url, before);
       }
-      if (isNews && !mayWait) this.passed.add(staged.sha256);
       group[index] = { url };
       const keeping = staged
         .keep()

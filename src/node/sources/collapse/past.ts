@@ -15,15 +15,16 @@ export function rememberedSince({ summary }: Archive): number {
   return Math.max(Date.now() - REMEMBERED_MS, summary.acceptedAt ?? 0);
 }
 
-/** How many more resources the AU had at its largest than its last sync left it with. */
+/** How far losses have shrunk the AU from its largest. What a sync withdrew or moved is no loss. */
 export async function shrinkageOf(archive: Archive): Promise<number> {
   const since = rememberedSince(archive);
   let [shrinkage, most] = [0, 0];
   const options = { cursor: undefined, step: 500, backwards: true };
   for await (const [, happening] of archive.rows.from('happening', options)) {
     if (happening.at <= since) break;
-    if (happening.type === 'sync')
-      most = Math.max(most, (shrinkage += happening.deleted - happening.created));
+    if (happening.type !== 'sync') continue;
+    const { deleted, created, lost = 0 } = happening;
+    most = Math.max(most, (shrinkage += Math.min(deleted - created, lost)));
   }
   return most;
 }

@@ -1,11 +1,12 @@
 /** Changes that wait for a verdict, on disk and outside the AU. To lose them costs only requests. */
 import { randomUUID } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, open, readFile, rm } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Level } from 'level';
 import type { Capture, Staged } from '../../../collect/destination.ts';
 import { storageError, type Archive } from '../../../store/archive.ts';
+import { sha256 } from '../../../store/digests.ts';
 
 const PAGE_ROWS = 500;
 const ROOM_CHECK_BYTES = 8 * 1024 * 1024;
@@ -28,6 +29,23 @@ export interface ItemPage {
 /** A key's first letter says what it holds: a URL's changes in order, a body, or an item's page. */
 type Database = Level<string, unknown>;
 
+const prefixOf = (id: string): string => `pending-${sha256(id).slice(0, 24)}-`;
+
+/** For a sync. What a paused crawl left under this name still waits, and what it left under another is dropped. */
+export async function pendingOf(archive: Archive, name: string): Promise<Pending> {
+  const folder = prefixOf(archive.summary.id) + name;
+  await dropPending(archive, folder);
+  return new Pending(join(archive.facilities.volume.scratch, folder), archive);
+}
+
+/** If the disk has failed, the next start clears what is left. */
+export async function dropPending({ summary, facilities }: Archive, except?: string): Promise<void> {
+  const { scratch } = facilities.volume;
+  for (const name of await readdir(scratch).catch(() => []))
+    if (name.startsWith(prefixOf(summary.id)) && name !== except)
+      await rm(join(scratch, name), { recursive: true, force: true }).catch(() => {});
+}
+
 export class Pending {
   readonly #folder: string;
   readonly #archive: Archive;
@@ -35,7 +53,6 @@ export class Pending {
   #database: Database | undefined;
   #uncheckedBytes = 0;
 
-  /** What a paused crawl left in the folder still waits. */
   constructor(folder: string, archive: Archive) {
     this.#folder = folder;
     this.#archive = archive;

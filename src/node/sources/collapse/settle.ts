@@ -13,31 +13,41 @@ const SPARE_BYTES = 16 * 1024 * 1024;
 /** Fewer changed pages than this do not show whether they are the first of a collapse. */
 const TELLING_PAGES = 2 * CROWD;
 
-/** For a sync that reached its end. Returns the collapse, if there is one or the last is not shown to be over. */
+/** For a sync that reached its end. It holds back a collapse, and all else while the last is not shown to be over. */
 export async function settleSync(
   archive: Archive,
   gate: Gate,
   circumstances: Circumstances & { isPartial?: boolean },
-): Promise<Collapse | undefined> {
+): Promise<{ heldBack?: Collapse; lost?: number }> {
   const { hold } = archive.summary;
   const { failed, isPartial, signal } = circumstances;
   const isAccepted = hold?.acceptedBy !== undefined;
   // A source that no longer answers has not recovered.
   const isUnanswered =
     hold && (isPartial || 2 * hold.urls.filter((url) => failed?.has(url)).length > hold.urls.length);
-  const found =
-    isAccepted || gate.pending.isUnused ? undefined : (await judge(archive, gate, circumstances)).collapse;
+  const verdict = isAccepted || gate.pending.isUnused ? undefined : await judge(archive, gate, circumstances);
+  const found = verdict?.collapse;
   if (found) await raise(archive, found);
   else if (isAccepted || !isUnanswered) {
     await gate.release((page) => page, { signal });
-    return undefined;
+    return { lost: verdict?.lost || undefined };
   }
   await shelveSound(archive, gate, circumstances);
   const { kind, count, urls } = found ?? hold!;
-  return { kind, count, urls };
+  return { heldBack: { kind, count, urls } };
 }
 
-/** For a sync that failed or paused. It serves only what is plainly no part of a collapse, and deletes nothing. */
+/** For a sync that failed. The source may never answer again, so what cannot be served is still kept. */
+export async function settleFailure(
+  archive: Archive,
+  gate: Gate,
+  circumstances: Circumstances,
+): Promise<void> {
+  await settlePart(archive, gate, circumstances);
+  await shelveSound(archive, gate, circumstances);
+}
+
+/** For a sync that has not reached its end. It serves only what is plainly no part of a collapse, and deletes nothing. */
 export async function settlePart(archive: Archive, gate: Gate, circumstances: Circumstances): Promise<void> {
   if (gate.pending.isUnused || archive.summary.hold) return;
   const { collapse, suspects, changedPages } = await judge(archive, gate, circumstances);
@@ -45,15 +55,16 @@ export async function settlePart(archive: Archive, gate: Gate, circumstances: Ci
   const changes = new Changes(archive, gate.pending);
   let bodies = 0;
   for await (const { last } of changes.all()) if (last !== 'deleted' && ++bodies >= TELLING_PAGES) break;
-  if (bodies < TELLING_PAGES) return;
   await gate.release(async (page) => {
     const sound = new Set<string>();
     for (const compared of await changes.compare(page)) {
       const { url, last, served } = compared;
       if (last === 'deleted' || suspects.has(url) || (served && (await changes.leadsAway(url, last))))
         continue;
-      const isTold = !served || changedPages >= TELLING_PAGES;
-      if (isTold || !(await changes.waitingReplacement(compared, last)).isAnswer) sound.add(url);
+      const isTold = served ? changedPages >= TELLING_PAGES : bodies >= TELLING_PAGES;
+      const goesIfFile = !served || bodies >= TELLING_PAGES;
+      if (isTold || (goesIfFile && !(await changes.waitingReplacement(compared, last)).isAnswer))
+        sound.add(url);
     }
     return page.filter(([url]) => sound.has(url));
   }, circumstances);
@@ -73,11 +84,11 @@ async function raise(archive: Archive, collapse: Collapse): Promise<void> {
     await archive.record([{ type: 'hold', at: Date.now(), ...collapse }]);
 }
 
-/** The source may die before the hold ends, so what is not part of the collapse is kept: once for each URL. */
+/** The source may die meanwhile, so what is no part of a collapse is kept: under a hold, once for each URL. */
 async function shelveSound(archive: Archive, gate: Gate, circumstances: Circumstances): Promise<void> {
   if (gate.pending.isUnused) return;
   const { summary } = archive;
-  const { before } = summary.hold!;
+  const before = summary.hold?.before ?? { ...summary };
   const { suspects } = await judge(archive, gate, { ...circumstances, comparesNew: true });
   const changes = new Changes(archive, gate.pending);
   let versionsLeft = 2 * before.versions + SPARE_VERSIONS - summary.versions;

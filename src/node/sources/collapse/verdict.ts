@@ -1,8 +1,9 @@
 /** Judges the changes that wait at a gate, by what they would do to the AU. */
 import { CopyFinder, type Crowd } from '../../../collect/collapse/copies.ts';
 import { CROWD } from '../../../collect/crowds.ts';
-import type { UrlSet } from '../../../collect/fingerprint.ts';
+import { UrlSet } from '../../../collect/fingerprint.ts';
 import { isHtmlType } from '../../../collect/page.ts';
+import { REDIRECT_TYPE } from '../../../collect/redirect.ts';
 import type { Archive } from '../../../store/archive.ts';
 import { unlabelled } from '../../../store/derivatives.ts';
 import type { Collapse } from '../../../store/hold.ts';
@@ -30,20 +31,30 @@ export interface Verdict {
   suspects: UrlSet;
   /** How many pages that are served would change. */
   changedPages: number;
+  /** How many resources the AU would lose. */
+  lost: number;
+}
+
+/** A large site retires more pages in the ordinary way, though a smaller share of them. */
+export function manyAmong(resources: number): number {
+  return Math.max(CROWD, Math.ceil(Math.sqrt(resources)));
 }
 
 export async function judge(archive: Archive, gate: Gate, circumstances: Circumstances): Promise<Verdict> {
   const { resources, failed, isSample, comparesNew, signal } = circumstances;
-  const { pending, passed } = gate;
-  // A large site retires more pages in the ordinary way, though a smaller share of them.
-  const many = isSample ? CROWD : Math.max(CROWD, Math.ceil(Math.sqrt(resources)));
+  const { pending } = gate;
+  const many = isSample ? CROWD : manyAmong(resources);
   const changes = new Changes(archive, pending);
   const finder = new CopyFinder();
-  let [replaced, changedPages] = [0, 0];
+  const arrived = new UrlSet();
+  let [replaced, changedPages, left, mayLose] = [0, 0, archive.summary.resources, false];
 
   for await (const compared of changes.all()) {
     signal.throwIfAborted();
     const { last, served } = compared;
+    left += last === 'deleted' ? -1 : Number(!served);
+    mayLose ||= last === 'deleted' || (served !== undefined && last.capture.mediaType === REDIRECT_TYPE);
+    if (last !== 'deleted' && !served) arrived.add(last.sha256);
     if (last === 'deleted' || !(served || comparesNew)) continue;
     const replacement = await changes.waitingReplacement(compared, last);
     replaced += Number(served !== undefined);
@@ -75,10 +86,10 @@ export async function judge(archive: Archive, gate: Gate, circumstances: Circums
     largest && (largest.size >= many || (await isMostOfSmallSite(archive, largest)))
       ? largest
       : exact.find(({ areAnswers, waiting }) => areAnswers && waiting >= CROWD);
-  const collapse: Collapse | undefined = crowd
-    ? { kind: 'copies', count: crowd.size, urls: crowd.urls }
-    : await findDeletions(changes, { resources, passed, many });
-  return { collapse, suspects: finder.suspects, changedPages };
+  const sound = { collapse: undefined, suspects: finder.suspects, changedPages, lost: 0 };
+  if (crowd) return { ...sound, collapse: { kind: 'copies', count: crowd.size, urls: crowd.urls } };
+  if (!mayLose) return sound;
+  return { ...sound, ...(await findDeletions(changes, { resources, left, arrived, changedPages, many })) };
 }
 
 async function isMostOfSmallSite(archive: Archive, { size, areAnswers }: Crowd): Promise<boolean> {
