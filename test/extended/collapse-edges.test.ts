@@ -93,6 +93,22 @@ describe('when a sitemap asks only for its new pages', () => {
     await au.expectApplied({ created: count, updated: 0 });
   });
 
+  test('a bot check is not kept for the rest of a first collection that was cut short', async () => {
+    const journal = await journalSite(60);
+    const id = randomUUID();
+    let stopping: Promise<unknown> | undefined;
+    // The last pages never come, so the node is stopped before its end.
+    for (const path of journal.paths.slice(45)) journal.site.pages[path] = () => (stopping ??= node.stop());
+    await expect(node.client.addAu({ ...journal.ways.sitemap, id, connections: 1 })).rejects.toThrow();
+    await stopping;
+    for (const path of journal.paths) delete journal.site.pages[path];
+    await node.start();
+    const before = await node.holdings(id);
+    journal.standIn = botCheck;
+    expect(await node.client.sync(id)).toMatchObject({ heldBack: { kind: 'copies' } });
+    expect(await node.holdings(id)).toEqual(before);
+  });
+
   test('short ones are kept, for three requests that change nothing', async () => {
     const { journal, au } = await grown(12);
     journal.standIn = (path) => journal.article(path) + Math.random();

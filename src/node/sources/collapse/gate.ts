@@ -6,6 +6,8 @@ import { randomUUID } from 'node:crypto';
 import { CHUNK_BYTES } from '../../../audit/versions.ts';
 import type { Capture, Destination, Known, Staged } from '../../../collect/destination.ts';
 import { headerOf } from '../../../collect/exchange.ts';
+import { isCrawl } from '../../../collect/locator.ts';
+import { isHtmlType } from '../../../collect/page.ts';
 import type { Archive } from '../../../store/archive.ts';
 import type { Collection } from '../../../store/collection.ts';
 import { urlKeyOf } from '../../../store/digests.ts';
@@ -163,7 +165,7 @@ export class Gate implements Destination {
       }
       const { staged, fetched, bytes, isCopied } = arrival;
       const mayWait = bytes !== undefined || isCopied;
-      const isFirst = this.#isFirstCollection && served[index] === undefined && before.length === 0;
+      const isFirst = this.#passesAsFirst(fetched) && served[index] === undefined && before.length === 0;
       if (isNews && mayWait && !isFirst) {
         await staged.discard();
         changes.set(url, [...before, fetched]);
@@ -185,6 +187,11 @@ export class Gate implements Destination {
     await Promise.all([...passing, changes.size > 0 && this.pending.put(changes, bodies)]);
   }
 
+  /** A crawl asks for every page again. A list does not, so a stand-in that got through would stay. */
+  #passesAsFirst(fetched: Fetched): boolean {
+    return this.#isFirstCollection && (!isUnvouchedPage(fetched) || isCrawl(this.#archive.summary.source));
+  }
+
   /** A large file that waits is written three times. New ones displace nothing, so only a few wait, as a notice might be. */
   async #mayHaveToWait({ url, headers }: Capture): Promise<boolean> {
     if (this.#isOnHold || (await this.#servedDigests([url]))[0] !== undefined) return true;
@@ -197,6 +204,11 @@ export class Gate implements Destination {
   async #servedDigests(urls: string[]): Promise<(string | undefined)[]> {
     return (await this.#archive.rows.get('url', urls.map(urlKeyOf))).map((row) => servedIn(row)?.sha256);
   }
+}
+
+/** No listed hash shows that it is what was asked for. */
+export function isUnvouchedPage(change: Change): boolean {
+  return change !== 'deleted' && isHtmlType(change.capture.mediaType) && !change.capture.algorithm;
 }
 
 function knownOf({ sha256, length, digest, capture }: Fetched): Known {

@@ -11,7 +11,7 @@ import { unlabelled } from '../../../store/derivatives.ts';
 import { servedIn } from '../../../store/rows.ts';
 import type { Arrival } from '../visit.ts';
 import { Changes } from './changes.ts';
-import type { Gate } from './gate.ts';
+import { isUnvouchedPage, type Gate } from './gate.ts';
 import type { Fetched, Pending } from './pending.ts';
 import { judge, manyAmong, type Circumstances } from './verdict.ts';
 
@@ -61,13 +61,11 @@ export async function probe(
     await gate.pending.remove(asked);
 }
 
-/** The new pages that came last, since a check may begin half way. A listed hash vouches for a page. */
+/** The new pages that came last, since a check may begin half way. */
 async function latestPages(changes: Changes, pending: Pending): Promise<Replacement[]> {
   let latest: { url: string; last: Fetched }[] = [];
   for await (const page of pending.changes()) {
-    const unvouched = page.filter(([, each]) =>
-      each.some((one) => one !== 'deleted' && isHtmlType(one.capture.mediaType) && !one.capture.algorithm),
-    );
+    const unvouched = page.filter(([, each]) => each.some(isUnvouchedPage));
     for (const { url, last, served } of await changes.compare(unvouched))
       if (!served && last !== 'deleted') latest.push({ url, last });
     latest = latest
