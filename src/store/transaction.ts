@@ -193,8 +193,8 @@ export class Transaction {
         return applyToHolds(summary, event);
       case 'import-start':
         summary.unfinishedImports = [...new Set([...(summary.unfinishedImports ?? []), event.name ?? ''])];
-        // A sync that was cut short must not go on in this batch.
-        return void Object.assign(summary, { batch: event.batch, batchIsOpen: false });
+        summary.batch = event.batch;
+        return;
       case 'import-end':
         if (event.error === undefined)
           summary.unfinishedImports = summary.unfinishedImports?.filter(

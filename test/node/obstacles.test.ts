@@ -1,5 +1,5 @@
 // A node that knows it cannot read, write or be repaired is not safe. test/extended/obstacles.test.ts has failing disks.
-import { readdir, rm } from 'node:fs/promises';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { startBucket } from '../support/bucket.ts';
@@ -115,6 +115,9 @@ it('does not take a wiped disk for a safe node with no AUs, and gets the AUs bac
 it('counts a collection that was cancelled as incomplete, but not one that is running', async () => {
   const { nodes, source } = await scene(1, files, { holders: 0 });
   const [node] = nodes;
+  const folder = join(node.home, '../imported');
+  await mkdir(folder);
+  await writeFile(join(folder, 'one.txt'), 'An import does not end a sync.');
   const incomplete = async () => (await node.client.status()).incomplete;
   for (const [path, begin, whileRunning] of [
     ['first.bin', () => collect([node], source), 1],
@@ -127,6 +130,7 @@ it('counts a collection that was cancelled as incomplete, but not one that is ru
     expect(await incomplete()).toBe(whileRunning);
     await node.client.cancelJob((await node.client.jobs({ state: ['running'] }))[0].id);
     expect(await ending).toContain('cancelled');
+    await node.client.importFiles(AU, { path: folder });
     expect([await incomplete(), (await node.client.au(AU)).unfinished]).toEqual([1, expect.any(String)]);
     source.intercept(undefined);
     await node.client.sync(AU);
