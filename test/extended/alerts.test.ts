@@ -14,6 +14,7 @@ import {
   startReceiver,
   writeSecret,
 } from '../support/receivers.ts';
+import { makeReadOnly } from '../support/read-only.ts';
 import { collect, EVENTUALLY, smallFiles, sourceOf } from '../support/scene.ts';
 import { tamper } from '../support/tamper.ts';
 
@@ -243,6 +244,28 @@ it('tells of a volume that goes away, a store that will not open, and a disk tha
   await expectTold('disk-low ended');
 });
 
+it('tells of a volume that goes read-only, and of the AU that could not be written', async () => {
+  const makeWritable = await makeReadOnly(join(node.home, 'segments'));
+  await expectTold('volume-read-only began');
+  await expect(node.client.poll('kept')).rejects.toThrow('read-only');
+  await expectTold('storage-failing began kept');
+  await makeWritable();
+  await expectTold('volume-read-only ended');
+  await expectFiring(node, ['Obstructed', 'NotSafe']);
+  await node.client.poll('kept');
+  await expectTold('storage-failing ended kept');
+});
+
+it('tells of a source that collapses, until that is accepted', async () => {
+  const { id, source } = await polledAu('emptied');
+  for (const path of Object.keys(smallFiles(12))) source.remove(path);
+  await node.client.sync(id);
+  await expectTold(`source-collapsed began ${id}`);
+  await node.client.sync(id, { accept: true });
+  await expectTold(`source-collapsed ended ${id}`);
+  for (const { client } of network.nodes) await client.removeAu(id);
+});
+
 it('tells of an AU that is left alone, and of its recovery', async () => {
   const patient = { ...alerts, syncFailingFor: '1d', notSafeFor: '1s' };
   await node.configure({ alerts: patient, audit: { silence: '1ms', soon: '4ms' } });
@@ -264,6 +287,17 @@ it('tells of an AU that is left alone, and of its recovery', async () => {
   await node.client.poll('kept', { kind: 'local' });
   for (const { client } of [...peers, node]) await client.poll('kept');
   await expectTold(...all('ended'));
+});
+
+it('tells of its own removal from the network', async () => {
+  // The founder is the only steward, and cannot remove itself.
+  const steward = await (await network.make()).start();
+  await steward.client.join((await node.client.invite({ steward: true })).code);
+  await node.configure({ alerts, audit: {} });
+  await node.restart();
+  await steward.client.removePeer(node.name);
+  await node.client.network();
+  await expectTold('not-member began');
 });
 
 it('has told every kind by mail as by webhook, and kept the URL out of its log', () => {

@@ -156,6 +156,7 @@ it('fetches missing URLs that share a body, and repairs such a body under the na
   expect(await node.client.poll(AU)).toMatchObject({ outcome: 'repaired', repaired: 5, unrepaired: 0 });
 
   // From here on it gets only what it has proved.
+  await node.client.poll(AU);
   for (const { client } of nodes.slice(0, 2)) await client.changeAu(AU, { open: false });
   for (const name of ['p', 'q', 'r', 's', 't', 'u']) source.put(`only-here-${name}.bin`, twin);
   await node.client.sync(AU);

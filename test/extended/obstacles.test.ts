@@ -3,22 +3,13 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { folderNameOf } from '../../src/store/names.ts';
-import { system } from '../faults/rig/machine.ts';
 import { bytesOf, damage } from '../support/disk.ts';
 import { expectFiring } from '../support/prometheus.ts';
+import { makeReadOnly } from '../support/read-only.ts';
 import { AU, collect, EVENTUALLY, scene, smallFiles, sourceOf } from '../support/scene.ts';
 import { expectVerdict } from '../support/verdicts.ts';
 
 const files = smallFiles(5);
-
-/** Returns the function that makes the folder writable again. */
-async function makeReadOnly(folder: string) {
-  await system('mount', '--bind', '-o', 'ro', folder, folder);
-  let undoing: Promise<unknown> | undefined;
-  const undo = () => (undoing ??= system('umount', '--lazy', folder));
-  onTestFinished(() => undo().then(() => {}));
-  return undo;
-}
 
 it.runIf(process.getuid?.() === 0)(
   'is not safe on a volume that has gone read-only, nor after that until the damage which it met is repaired',
