@@ -237,7 +237,7 @@ export class Store {
   async #open(): Promise<void> {
     const { reindex, onCorrupt, catalogPath } = this.#options;
     if (reindex) await this.volume.requireReadable();
-    await rm(this.volume.scratch, { recursive: true, force: true });
+    await this.volume.clearScratch();
     let isOutdated = false;
     try {
       const rot = await rotAtOpening(catalogPath);

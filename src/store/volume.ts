@@ -11,6 +11,8 @@ import { readOpen } from './open-files.ts';
 
 /** An opening stops all work, so a segment that failed in one is not tried more often than this. */
 const RETRY_SEGMENT_MS = 60_000;
+/** What has a name that starts so in `scratch` is its maker's to delete. */
+export const LASTING_SCRATCH = 'pending-';
 
 /**
  * The home volume, where all segments are written, with the depots behind it. Its marker tells a disk that is not
@@ -169,6 +171,13 @@ export class Volume {
         'Upgrade Quorate.',
       );
     }
+  }
+
+  /** Deletes what an earlier run left, but for work that goes on after a restart. */
+  async clearScratch(): Promise<void> {
+    for (const name of await namesIn(this.scratch))
+      if (!name.startsWith(LASTING_SCRATCH))
+        await rm(join(this.scratch, name), { recursive: true, force: true });
   }
 
   /** Lends an empty folder. */

@@ -139,9 +139,40 @@ test.for(['is killed', 'pauses'])('a crawl that %s half way serves none of the c
   await node.client.changeAu(AU, { windows: ['Mon-Sun'] });
   expect(await node.client.sync(AU)).toMatchObject({ heldBack: { count: 41 } });
   expect(await node.holdings(AU)).toEqual(before);
-  if (stop === 'pauses') expect(asked).toBe(41);
   expect(await readdir(join(node.home, 'segments', 'scratch'))).toEqual([]);
 });
+
+test.for(['is stopped', 'pauses'])(
+  'a crawl that %s goes on where it was, and fetches again only what may have been a collapse',
+  async (stop) => {
+    const [node] = await nodesOf(1);
+    const journal = await journalSite(40);
+    await node.client.addAu({ ...journal.ways.crawl, id: AU, rate: 20 });
+    const hour = (new Date().getUTCHours() + 12) % 24;
+    const [asked, checked] = [[] as string[], [] as string[]];
+    let stopping: Promise<unknown> | undefined;
+    journal.design = 'second';
+    journal.standIn = (path) => {
+      if (!journal.paths.includes(path) || asked.push(path) <= 5 || checked.length === 4) return undefined;
+      if (checked.push(path) === 4)
+        stopping =
+          stop === 'pauses'
+            ? node.client.changeAu(AU, { windows: [`${hour}:00-${hour}:30 UTC`] })
+            : node.stop();
+      return botCheck();
+    };
+    await node.client.sync(AU).catch(() => undefined);
+    await stopping;
+    await node.restart();
+
+    const first = asked.splice(0).slice(0, 5);
+    await node.client.changeAu(AU, { windows: ['Mon-Sun'] });
+    expect((await node.client.sync(AU)).heldBack).toBeUndefined();
+    expect(asked.filter((path) => first.includes(path))).toEqual([]);
+    for (const path of [...first, ...checked])
+      expect(String(await node.read(AU, journal.site.origin + path))).toBe(journal.article(path));
+  },
+);
 
 test('a redesign that a rate limit always cuts short is served as far as it got', async () => {
   const [node] = await nodesOf(1);

@@ -19,7 +19,7 @@ import { masksIn } from '../transfer/importer.ts';
 import { Gate } from './collapse/gate.ts';
 import { pendingOf } from './collapse/pending.ts';
 import { probe } from './collapse/probe.ts';
-import { settleFailure, settlePart, settleSync } from './collapse/settle.ts';
+import { dropSuspects, settleFailure, settlePart, settleSync } from './collapse/settle.ts';
 import { mayVisit, visiting, type Trip } from './visit.ts';
 
 /** In the journal. The node's soft state has them all. */
@@ -69,6 +69,7 @@ export async function sync(
   const circumstances = { resources, signal: trip.signal };
   let isPaused = false;
   try {
+    if (gate) await dropSuspects(archive, gate, circumstances);
     const { state, failed, failures, warnings, channels, isPartial } = await visiting(
       summary,
       facilities.volume,
@@ -150,11 +151,11 @@ export async function sync(
     if (!trip.signal.aborted) await archive.record([{ type: 'sync-end', result }]).catch(() => {});
     throw error;
   } finally {
-    await gate?.pending.close({ keepsChanges: isPaused });
+    await gate?.pending.close({ keepsChanges: isPaused || (trip.signal.aborted && isCrawl(summary.source)) });
   }
 }
 
-/** Only a crawl goes on where it paused. Like its bookmarks, the changes that wait hold for one batch, under one set of rules. */
+/** Only a crawl goes on where it stopped. Like its bookmarks, the changes that wait hold for one batch, under one set of rules. */
 function nameOfChanges(archive: Archive): string {
   const { id, definedAt, batch, source, rejects } = archive.summary;
   return isCrawl(source) ? sha256(JSON.stringify([id, definedAt, batch, source, rejects])) : randomUUID();

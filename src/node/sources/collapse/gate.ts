@@ -8,6 +8,7 @@ import type { Capture, Destination, Known, Staged } from '../../../collect/desti
 import { headerOf } from '../../../collect/exchange.ts';
 import { isCrawl } from '../../../collect/locator.ts';
 import { isHtmlType } from '../../../collect/page.ts';
+import { QuorateError } from '../../../errors.ts';
 import type { Archive } from '../../../store/archive.ts';
 import type { Collection } from '../../../store/collection.ts';
 import { urlKeyOf } from '../../../store/digests.ts';
@@ -126,6 +127,15 @@ export class Gate implements Destination {
       if (change === 'deleted') await this.#collection.delete(url);
       else {
         const staged = await this.#collection.stage(change.capture, await this.pending.bodyOf(change));
+        // What waits is not synced to disk, and may have waited through a power cut.
+        if (staged.sha256 !== change.sha256) {
+          await staged.discard();
+          throw new QuorateError(
+            'failed',
+            `What was fetched for ${url} was damaged while it waited.`,
+            'Sync again.',
+          );
+        }
         await (shelves ? staged.shelve() : staged.keep());
         if (change.isLarge) await this.pending.dropCopy(change.place);
       }

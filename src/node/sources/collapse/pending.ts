@@ -7,6 +7,7 @@ import { Level } from 'level';
 import type { Capture, Staged } from '../../../collect/destination.ts';
 import { storageError, type Archive } from '../../../store/archive.ts';
 import { sha256 } from '../../../store/digests.ts';
+import { LASTING_SCRATCH } from '../../../store/volume.ts';
 
 const PAGE_ROWS = 500;
 const ROOM_CHECK_BYTES = 8 * 1024 * 1024;
@@ -29,16 +30,16 @@ export interface ItemPage {
 /** A key's first letter says what it holds: a URL's changes in order, a body, or an item's page. */
 type Database = Level<string, unknown>;
 
-const prefixOf = (id: string): string => `pending-${sha256(id).slice(0, 24)}-`;
+const prefixOf = (id: string): string => `${LASTING_SCRATCH}${sha256(id).slice(0, 24)}-`;
 
-/** For a sync. What a paused crawl left under this name still waits, and what it left under another is dropped. */
+/** For a sync. What a paused or stopped crawl left under this name still waits, and what it left under another is dropped. */
 export async function pendingOf(archive: Archive, name: string): Promise<Pending> {
   const folder = prefixOf(archive.summary.id) + name;
   await dropPending(archive, folder);
   return new Pending(join(archive.facilities.volume.scratch, folder), archive);
 }
 
-/** If the disk has failed, the next start clears what is left. */
+/** If the disk has failed, the AU's next sync clears what is left. */
 export async function dropPending({ summary, facilities }: Archive, except?: string): Promise<void> {
   const { scratch } = facilities.volume;
   for (const name of await readdir(scratch).catch(() => []))
@@ -126,7 +127,7 @@ export class Pending {
 
   async close({ keepsChanges }: { keepsChanges: boolean }): Promise<void> {
     if (!this.#database) return;
-    // If the disk has failed, the sync says so, and the next start clears what is left.
+    // If the disk has failed, the sync says so, and the next one clears what is left.
     await this.#database.close().catch(() => {});
     if (!keepsChanges) await rm(this.#folder, { recursive: true, force: true }).catch(() => {});
   }

@@ -70,6 +70,20 @@ export async function settlePart(archive: Archive, gate: Gate, circumstances: Ci
   }, circumstances);
 }
 
+/** For a crawl that goes on. The source may have recovered since, so the first few pages of a collapse are fetched again. */
+export async function dropSuspects(
+  archive: Archive,
+  gate: Gate,
+  circumstances: Circumstances,
+): Promise<void> {
+  const { pending } = gate;
+  if (pending.isUnused || archive.summary.hold) return;
+  const { collapse, suspects } = await judge(archive, gate, circumstances);
+  if (collapse) return;
+  for await (const page of pending.changes())
+    await pending.remove(page.flatMap(([url]) => (suspects.has(url) ? url : [])));
+}
+
 /** For what a poll fetched. */
 export async function settleAnswers(archive: Archive, gate: Gate, signal: AbortSignal): Promise<void> {
   if (gate.pending.isUnused) return;
