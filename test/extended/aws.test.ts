@@ -77,6 +77,6 @@ describe('a node', () => {
     await expect(collect(nodes, source)).rejects.toThrow(reason);
     bucket.refusalOf = () => undefined;
     expect(await node.client.reclaim({ au: AU })).toMatchObject({ purged: [AU], kept: [] });
-    expect([...bucket.objects.keys()]).toEqual(['quorate-depot']);
+    expect([...bucket.objects.keys()]).toEqual(['quorate-depot', 'quorate-home']);
   });
 });
