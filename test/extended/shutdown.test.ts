@@ -13,7 +13,7 @@ async function expectCleanStop(node: TestNode, work: Promise<unknown>) {
   expect((await readWithWarcio(node.home)).filter(({ isIntact }) => !isIntact)).toEqual([]);
 }
 
-it('exits 0 on SIGTERM in the middle of a sync, and keeps all that it had listed', async () => {
+it('exits 0 on SIGTERM in the middle of a sync, keeps all that it had listed, and goes on where it stopped', async () => {
   const {
     nodes: [node],
     source,
@@ -28,16 +28,22 @@ it('exits 0 on SIGTERM in the middle of a sync, and keeps all that it had listed
   });
   const sync = node.client.sync(AU);
   await expect.poll(() => source.requests, EVENTUALLY).toContain('/stalled.bin');
-  await expect.poll(async () => Object.keys(await node.holdings(AU)).length, EVENTUALLY).toBeGreaterThan(10);
+  const laterAsked = () => source.requests.filter((path) => path.startsWith('/later')).length;
+  await expect.poll(laterAsked, EVENTUALLY).toBe(30);
+  await expect
+    .poll(async () => (await node.client.jobs({ kind: 'sync' }))[0].done, EVENTUALLY)
+    .toBeGreaterThanOrEqual(30);
   const acknowledged = await node.holdings(AU);
   await expectCleanStop(node, sync);
 
   source.intercept(undefined);
+  source.remove('later-0.bin');
   await node.start();
   expect(await node.holdings(AU)).toMatchObject(acknowledged);
   expect(await node.client.poll(AU, { kind: 'local' })).toMatchObject({ outcome: 'agreed' });
   expect(await node.client.sync(AU)).toMatchObject({ failed: 0 });
   expect(await node.holdings(AU)).toEqual(source.expected);
+  expect(laterAsked()).toBe(30);
 });
 
 it('exits 0 on SIGTERM in the middle of a poll, and keeps its earlier evidence', async () => {

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { Paused } from '../../collect/crawl/bookmarks.ts';
 import { nextOpening } from '../../collect/crawl/windows.ts';
 import { formatLocator, isCrawl } from '../../collect/locator.ts';
@@ -151,12 +150,12 @@ export async function sync(
     if (!trip.signal.aborted) await archive.record([{ type: 'sync-end', result }]).catch(() => {});
     throw error;
   } finally {
-    await gate?.pending.close({ keepsChanges: isPaused || (trip.signal.aborted && isCrawl(summary.source)) });
+    await gate?.pending.close({ keepsChanges: isPaused || (trip.signal.aborted && !archive.summary.hold) });
   }
 }
 
-/** Only a crawl goes on where it stopped. Like its bookmarks, the changes that wait hold for one batch, under one set of rules. */
+/** Like a crawl's bookmarks, the changes that wait hold for one batch, under one set of rules. */
 function nameOfChanges(archive: Archive): string {
   const { id, definedAt, batch, source, rejects } = archive.summary;
-  return isCrawl(source) ? sha256(JSON.stringify([id, definedAt, batch, source, rejects])) : randomUUID();
+  return sha256(JSON.stringify([id, definedAt, batch, source, rejects]));
 }

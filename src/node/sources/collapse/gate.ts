@@ -57,8 +57,14 @@ export class Gate implements Destination {
     });
   }
 
-  currentUrls(): AsyncIterable<string[]> {
-    return this.#collection.currentUrls();
+  /** New files that wait count too, since the source may have dropped them while the sync was stopped. */
+  async *currentUrls(): AsyncGenerator<string[]> {
+    yield* this.#collection.currentUrls();
+    for await (const page of this.pending.changes()) {
+      const urls = page.flatMap(([url, each]) => (each.at(-1) === 'deleted' ? [] : url));
+      const served = await this.#servedDigests(urls);
+      yield urls.filter((_, index) => served[index] === undefined);
+    }
   }
 
   async read(url: string): Promise<Buffer | undefined> {

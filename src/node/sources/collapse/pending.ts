@@ -32,7 +32,7 @@ type Database = Level<string, unknown>;
 
 const prefixOf = (id: string): string => `${LASTING_SCRATCH}${sha256(id).slice(0, 24)}-`;
 
-/** For a sync. What a paused or stopped crawl left under this name still waits, and what it left under another is dropped. */
+/** What a sync that paused or was stopped left under this name still waits, and what it left under another is dropped. */
 export async function pendingOf(archive: Archive, name: string): Promise<Pending> {
   const folder = prefixOf(archive.summary.id) + name;
   await dropPending(archive, folder);

@@ -70,7 +70,7 @@ export async function settlePart(archive: Archive, gate: Gate, circumstances: Ci
   }, circumstances);
 }
 
-/** For a crawl that goes on. The source may have recovered since, so the first few pages of a collapse are fetched again. */
+/** For a sync that goes on. The source may have recovered since, so what may be of a collapse is asked for again. */
 export async function dropSuspects(
   archive: Archive,
   gate: Gate,
@@ -78,10 +78,11 @@ export async function dropSuspects(
 ): Promise<void> {
   const { pending } = gate;
   if (pending.isUnused || archive.summary.hold) return;
-  const { collapse, suspects } = await judge(archive, gate, circumstances);
-  if (collapse) return;
+  const { suspects } = await judge(archive, gate, { ...circumstances, comparesNew: true });
   for await (const page of pending.changes())
-    await pending.remove(page.flatMap(([url]) => (suspects.has(url) ? url : [])));
+    await pending.remove(
+      page.flatMap(([url, each]) => (suspects.has(url) || each.includes('deleted') ? url : [])),
+    );
 }
 
 /** For what a poll fetched. */
