@@ -100,6 +100,7 @@ export class RealTwin implements Twin {
       id: _,
       pollId: __,
       repairs: ___,
+      damagedPeers: ____,
       ...report
     } = await this.#nodes[node].client.poll(this.#au, { kind });
     return {

@@ -60,7 +60,7 @@ const DAMAGE_AND_CHANGE: Step[] = [
     'full',
     5,
     {
-      findings: ['k: missing', 'l: unconfirmed'],
+      findings: ['?: missing', 'l: unconfirmed'],
       repaired: 0,
       unrepaired: 1,
       grants: { 0: { 5: { proved: firstVersions([...FILES.slice(0, -1), 'large', 'empty'].sort()) } } },
