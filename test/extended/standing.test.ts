@@ -1,4 +1,4 @@
-// A node that knows it cannot read, write or be repaired is not safe. test/extended/obstacles.test.ts has failing disks.
+// A node that knows it cannot read, write or be repaired is not safe. obstacles.test.ts has failing disks.
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
