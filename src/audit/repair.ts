@@ -4,7 +4,7 @@ import { Channel, PeerError, type Meter } from './channel.ts';
 import { possibleRepairers } from './holders.ts';
 import { evidenceOf, grantOf, MOST_NAMED, type Restoration } from './ledger.ts';
 import { LIMITS, type Description, type PeerId, type Refusal, type Want } from './messages.ts';
-import { inParallel, packed, pagesOf } from './packing.ts';
+import { groupedBy, inParallel, packed, pagesOf } from './packing.ts';
 import type { Damage, Replica, World } from './ports.ts';
 import { includes } from './ranges.ts';
 import { MINUTE_MS } from './rules.ts';
@@ -76,7 +76,7 @@ export class Repair {
     let left = damage;
     // A body that several URLs share is fetched once. A grant may cover only one of them, so the others are tried after.
     for (let round = 0; round < NAMES_TRIED; round++) {
-      const keys = sharersIn(left).flatMap(
+      const keys = [...groupedBy(left, ({ digest }) => digest).values()].flatMap(
         (sharers) => this.#nextName(sharers, tried, trusted, claimants) ?? [],
       );
       if (keys.length === 0) break;
@@ -287,15 +287,4 @@ export class Repair {
       return undefined;
     }
   }
-}
-
-/** The damaged versions, body by body. */
-function sharersIn(damage: Damage[]): Damage[][] {
-  const byDigest = new Map<string, Damage[]>();
-  for (const version of damage) {
-    const sharers = byDigest.get(version.digest);
-    if (sharers) sharers.push(version);
-    else byDigest.set(version.digest, [version]);
-  }
-  return [...byDigest.values()];
 }
